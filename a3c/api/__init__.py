@@ -1,0 +1,1 @@
+"""The public functions: validate, choose a driver, return a typed result."""

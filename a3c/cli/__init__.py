@@ -1,0 +1,43 @@
+"""The `a3c` command: one module a command, each of which parses, calls the API and prints."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from a3c.errors import A3CError, InputError
+
+COMMANDS = {
+    "train": "Train an agent.",
+    "resume": "Go on with a run from its latest checkpoint.",
+    "play": "Run a trained policy and report its returns.",
+    "export": "Write a trained policy as ONNX.",
+    "collect": "Log episodes from a uniform or trained policy.",
+    "inspect": "Describe a log and what it can support.",
+    "evaluate": "Replay learners on a log to see how they would have learned.",
+}
+
+
+def _app() -> App:
+    app = App(
+        name="a3c",
+        help="Train actor-critic agents on Ray, and evaluate learning algorithms on logs.",
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for position, (name, summary) in enumerate(COMMANDS.items()):
+        app.command(f"a3c.cli.{name}:{name}", name=name, help=summary, sort_key=position)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        command, bound, _ = _app().parse_args(arguments, exit_on_error=False, print_error=False)
+        command(*bound.args, **bound.kwargs)
+    except (CycloptsError, A3CError) as error:
+        print(f"a3c: {error}", file=sys.stderr)
+        return 2 if isinstance(error, CycloptsError | InputError) else 1
+    except KeyboardInterrupt as interruption:
+        print(f"a3c: {str(interruption) or 'Interrupted.'}", file=sys.stderr)
+        return 130
+    return 0

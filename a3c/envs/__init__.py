@@ -1,0 +1,1 @@
+"""Vector environments and the spaces that they speak."""

@@ -1,0 +1,1 @@
+"""Episode logs: the format, its writer and its readers."""

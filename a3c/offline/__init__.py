@@ -1,0 +1,1 @@
+"""Replay of learning algorithms on logged episodes."""

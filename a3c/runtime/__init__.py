@@ -1,0 +1,1 @@
+"""Everything that touches Ray: thin actors, supervision and the task pool."""

@@ -1,0 +1,1 @@
+"""The parameter store, the worker, and what a run keeps on disk."""

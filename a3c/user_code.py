@@ -1,0 +1,98 @@
+"""Users' classes and functions, named as `file.py:Name` or `module:Name`."""
+
+import hashlib
+import importlib
+import importlib.util
+import re
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from a3c.errors import InputError, suggest
+
+_REFERENCE = re.compile(r"(?P<source>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
+
+
+def is_reference(text: str) -> bool:
+    return _REFERENCE.fullmatch(text) is not None
+
+
+def absolute(reference: str) -> str:
+    """The same reference, in a form that still holds in another working folder."""
+    source, _, name = reference.rpartition(":")
+    return f"{Path(source).expanduser().resolve()}:{name}" if source.endswith(".py") else reference
+
+
+def name_of(code: Any) -> str:
+    """The reference under which a class or function, given as an object, is stored."""
+    named = code if hasattr(code, "__qualname__") else type(code)
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    if named.__module__ == "__main__" and script:
+        return absolute(f"{script}:{named.__qualname__}")
+    source = getattr(sys.modules.get(named.__module__), "__a3c_source__", named.__module__)
+    return f"{source}:{named.__qualname__}"
+
+
+def require_trust(references: Sequence[str], trusted: bool, holder: str) -> None:
+    """Stored data names code but never runs it unasked."""
+    if references and not trusted:
+        raise InputError(
+            f"{holder} would import this code: {', '.join(references)}. "
+            "If you trust it, add --trust-code (trust_code=True in Python)."
+        )
+
+
+def load(reference: str) -> Any:
+    """Import the named object. One from a file is pickled by value, so workers need no copy."""
+    source, _, name = reference.rpartition(":")
+    try:
+        found: Any = _import_file(source) if source.endswith(".py") else import_module(source)
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(f"Cannot import {source}: {type(error).__name__}: {error}") from error
+    for part in name.split("."):
+        if not hasattr(found, part):
+            public = [known for known in dir(found) if not known.startswith("_")]
+            raise InputError(f"{source} has no '{name}'. {suggest(part, public)}")
+        found = getattr(found, part)
+    return found
+
+
+def import_module(name: str) -> ModuleType:
+    """Like `python -m`, this finds modules in the working folder too."""
+    _search(Path.cwd())
+    return importlib.import_module(name)
+
+
+def _search(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+
+
+def _import_file(source: str) -> ModuleType:
+    path = Path(source).expanduser().resolve()
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    # The digest keeps two files of one name apart, and notices an edit between two calls.
+    digest = hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
+    name = f"a3c_user_{digest}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None
+        assert spec.loader is not None
+        module = importlib.util.module_from_spec(spec)
+        vars(module)["__a3c_source__"] = str(path)
+        _search(path.parent)
+        sys.modules[name] = module
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        cloudpickle.register_pickle_by_value(module)
+    return sys.modules[name]
