@@ -1,0 +1,47 @@
+"""How a log is read for replay, and how the replays are run."""
+
+from typing import Annotated, Literal, Self, get_args
+
+from pydantic import Field, field_validator, model_validator
+
+from a3c.errors import suggest
+from a3c.settings.base import Settings
+
+Method = Literal["queue", "psrs", "pers", "pers-unbiased", "model", "importance"]
+METHODS: tuple[Method, ...] = get_args(Method)
+BoundKind = Literal["exact", "ratio", "floor"]
+
+
+class LogSettings(Settings):
+    """What the user states about the log."""
+
+    horizon: int | None = Field(None, ge=1)
+    window: int | None = Field(None, ge=1)
+    min_probability: float | None = Field(None, gt=0, le=1)
+    # bins:N, clusters:N or file.py:function
+    abstraction: str | None = None
+    # A YAML file of the start states and transitions that are possible.
+    successors: str | None = None
+
+    @model_validator(mode="after")
+    def _one_length(self) -> Self:
+        if self.horizon and self.window:
+            raise ValueError("--window sets the length of an episode, so leave out --horizon.")
+        return self
+
+
+class ReplaySettings(Settings):
+    methods: tuple[Method, ...] = ()
+    repeats: int | None = Field(None, ge=1, le=10_000)
+    episodes: int | None = Field(None, ge=1, le=100_000_000)
+    seed: int = Field(0, ge=0)
+    bound: BoundKind | Annotated[float, Field(ge=1)] | None = None
+    discount: float = Field(1.0, gt=0, le=1)
+
+    @field_validator("methods", mode="before")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in names:
+            if name not in METHODS:
+                raise ValueError(f"there is no method '{name}'. {suggest(name, METHODS)}"[:-1])
+        return tuple(dict.fromkeys(names))

@@ -1,0 +1,62 @@
+"""Settings of the tabular and bandit learners, and those that any candidate takes."""
+
+from typing import Any
+
+from pydantic import Field
+
+from a3c.settings.base import Settings
+
+
+class NoSettings(Settings):
+    pass
+
+
+class TemporalDifferenceSettings(Settings):
+    learning_rate: float = Field(0.1, gt=0, le=1)
+    epsilon: float = Field(0.1, ge=0, le=1)
+    gamma: float = Field(0.95, ge=0, le=1)
+    initial_value: float = 0.0
+
+
+class PosteriorSamplingSettings(Settings):
+    gamma: float = Field(0.95, ge=0, le=1)
+    planning_steps: int = Field(10, ge=1)
+    exploration: float = Field(1.0, ge=0)
+
+
+class EpsilonGreedySettings(Settings):
+    epsilon: float = Field(0.1, ge=0, le=1)
+
+
+class OptimismSettings(Settings):
+    """`exploration` multiplies the uncertainty, which is measured in the rewards' own spread."""
+
+    exploration: float = Field(1.0, ge=0)
+
+
+class LinUCBSettings(OptimismSettings):
+    ridge: float = Field(1.0, gt=0)
+
+
+LEARNER_SETTINGS: dict[str, type[Settings]] = {
+    "uniform": NoSettings,
+    "behaviour": NoSettings,
+    "q-learning": TemporalDifferenceSettings,
+    "sarsa": TemporalDifferenceSettings,
+    "psrl": PosteriorSamplingSettings,
+    "epsilon-greedy": EpsilonGreedySettings,
+    "ucb": OptimismSettings,
+    "thompson": OptimismSettings,
+    "linucb": LinUCBSettings,
+}
+
+
+class Conduct(Settings):
+    """When a learner may update, and how far it may stray."""
+
+    update_every: int | None = Field(None, ge=1)  # episodes
+    max_ratio: float | None = Field(None, ge=1)
+    # "behaviour", "uniform", a run, or a policy written out under `probabilities` or `gaussian`.
+    reference: str | dict[str, Any] | None = None
+    # Whether a saved run goes on learning.
+    learning: bool = False
