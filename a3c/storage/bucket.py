@@ -1,0 +1,196 @@
+"""S3 and Google Cloud Storage, through pyarrow."""
+
+import functools
+import os
+import queue
+import re
+import threading
+import time
+import uuid
+from collections.abc import Callable
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from pyarrow import fs
+
+from a3c.errors import A3CError, InputError
+from a3c.storage.store import StoredFile
+
+T = TypeVar("T")
+
+# How long a store may be away once it is known to be the right one.
+PATIENCE_SECONDS = 600.0
+# How long the first request may take: no answer to that one is more likely a wrong address.
+FIRST_ANSWER_SECONDS = 6.0
+_SINGLE_REQUEST_BYTES = 5 << 20
+
+_SECRETS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+_S3_VARIABLES = (
+    *_SECRETS,
+    *("AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION"),
+)
+_NO_BUCKET = re.compile(r"NO_SUCH_BUCKET|Bucket '.*' not found|bucket does not exist", re.I)
+_DENIED = re.compile(
+    r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT_MATCH|(Invalid|Expired)Token"
+    r"|PERMISSION_DENIED|UNAUTHENTICATED|HTTP status 40[13]"
+)
+_REJECTED = re.compile(r"INVALID_ARGUMENT|InvalidBucketName|HTTP status (301|400)")
+_CREDENTIALS = {
+    "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (or AWS_PROFILE)",
+    "gs": "GOOGLE_APPLICATION_CREDENTIALS",
+}
+
+
+class Bucket:
+    """`patient` is for stores that were checked at the start, perhaps by another process."""
+
+    def __init__(self, scheme: str, name: str, patient: bool) -> None:
+        self._scheme, self._name, self._patient = scheme, name, patient
+        self._key = (scheme, name, *map(os.environ.get, _S3_VARIABLES))
+
+    def exists(self, uri: str) -> bool:
+        return self._info(uri).type != fs.FileType.NotFound
+
+    def file_at(self, uri: str) -> StoredFile | None:
+        info = self._info(uri)
+        return StoredFile(info.base_name, info.size, info.mtime_ns) if info.is_file else None
+
+    def names(self, uri: str) -> list[str]:
+        return [info.base_name for info in self._list(uri, recursive=False)]
+
+    def files(self, uri: str) -> list[StoredFile]:
+        prefix = _path(uri)
+        return [
+            StoredFile(info.path[len(prefix) + 1 :], info.size, info.mtime_ns)
+            for info in self._list(uri, recursive=True)
+            if info.is_file and "/." not in info.path[len(prefix) :]
+        ]
+
+    def read(self, uri: str) -> bytes:
+        return self._ask(uri, lambda: self._system().open_input_file(_path(uri)).read())
+
+    def open(self, uri: str) -> Any:
+        return self._ask(uri, lambda: self._system().open_input_file(_path(uri)))
+
+    def write(self, uri: str, data: bytes) -> None:
+        def upload() -> None:
+            # pyarrow publishes a stream however it is closed, so nothing may fail between open
+            # and close: one write, of a small file to a buffer or of a large one to a begun upload.
+            system = self._system(delayed_open=len(data) < _SINGLE_REQUEST_BYTES)
+            with system.open_output_stream(_path(uri), compression=None) as stream:
+                stream.write(data)
+
+        self._ask(uri, upload)
+
+    def delete(self, uri: str) -> None:
+        if self.file_at(uri):
+            self._ask(uri, lambda: self._system().delete_file(_path(uri)))
+
+    def check_writable(self, uri: str) -> None:
+        _answered.discard(self._key)
+        probe = f"{_path(uri)}/.{uuid.uuid4().hex}.partial"
+
+        def write_and_delete() -> None:
+            self._system().open_output_stream(probe).close()
+            self._system().delete_file(probe)
+
+        try:
+            self._ask(uri, write_and_delete)
+        except FileNotFoundError:
+            raise self._no_bucket() from None
+
+    def _system(self, delayed_open: bool = True) -> fs.FileSystem:
+        return _connect(self._key, delayed_open)
+
+    def _info(self, uri: str) -> fs.FileInfo:
+        return self._ask(uri, lambda: self._system().get_file_info(_path(uri)))
+
+    def _list(self, uri: str, recursive: bool) -> list[fs.FileInfo]:
+        selector = fs.FileSelector(_path(uri), allow_not_found=True, recursive=recursive)
+        return self._ask(uri, lambda: self._system().get_file_info(selector))
+
+    def _ask(self, uri: str, request: Callable[[], T]) -> T:
+        """Make a request, again and again while a store that is known to exist is away."""
+        patient = self._patient or self._key in _answered
+        deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
+        while True:
+            try:
+                answer = request() if patient else _within(FIRST_ANSWER_SECONDS, request)
+            except FileNotFoundError:
+                raise
+            except (OSError, ValueError) as error:
+                cause = _without_secrets(str(error))
+                rejected = isinstance(error, ValueError) or bool(_REJECTED.search(cause))
+            else:
+                _answered.add(self._key)
+                return answer
+            if _NO_BUCKET.search(cause):
+                raise self._no_bucket()
+            if _DENIED.search(cause):
+                raise InputError(
+                    f"Access to {uri} was denied. Check the credentials in "
+                    f"{_CREDENTIALS[self._scheme]}, and their rights on the bucket. ({cause})"
+                )
+            if rejected or not patient:
+                advice = "AWS_ENDPOINT_URL, AWS_REGION" if self._scheme == "s3" else "credentials"
+                raise InputError(
+                    f"Cannot reach {uri}. Check the name, {advice} and the network. ({cause})"
+                )
+            if time.monotonic() > deadline:
+                raise A3CError(f"{uri} has been away for {PATIENCE_SECONDS:.0f} s. ({cause})")
+            time.sleep(pause)
+            pause = min(2 * pause, 2.0)
+
+    def _no_bucket(self) -> InputError:
+        return InputError(
+            f"There is no bucket {self._scheme}://{self._name}. Create it, or correct the name."
+        )
+
+
+_answered: set[tuple[str | None, ...]] = set()
+
+
+@functools.cache
+def _connect(key: tuple[str, ...], delayed_open: bool) -> fs.FileSystem:
+    scheme, bucket = key[:2]
+    if scheme == "gs":
+        return fs.GcsFileSystem(retry_time_limit=timedelta(seconds=3))
+    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
+    return fs.S3FileSystem(
+        endpoint_override=endpoint.rstrip("/") if endpoint else None,
+        region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
+        allow_delayed_open=delayed_open,
+        connect_timeout=3,
+        request_timeout=20,
+        retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=2),
+    )
+
+
+def _within(seconds: float, request: Callable[[], T]) -> T:
+    outcomes: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcomes.put(request())
+        except Exception as error:
+            outcomes.put(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    try:
+        outcome = outcomes.get(timeout=seconds)
+    except queue.Empty:
+        raise TimeoutError(f"no answer in {seconds:.0f} s") from None
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
+
+
+def _path(uri: str) -> str:
+    return uri.partition("://")[2]
+
+
+def _without_secrets(message: str) -> str:
+    for secret in filter(None, map(os.environ.get, _SECRETS)):
+        message = re.sub(rf"(?<!\w){re.escape(secret)}(?!\w)", "***", message)
+    return re.sub(r"://[^/\s]*@", "://***@", message)
