@@ -25,3 +25,11 @@ def check_cells(what: str, rows: int, width: int) -> None:
             f"{what} would take {rows:,} rows of {width:,} numbers, and the limit is "
             f"{MAX_CELLS:,} numbers. Use fewer columns, or a sample of the episodes."
         )
+
+
+def check_text_size(source: str, size: int) -> None:
+    if size > MAX_TEXT_BYTES:
+        raise InputError(
+            f"{source} has more than {MAX_TEXT_BYTES >> 30} GiB of text, the most that a log may "
+            "have. Export only the columns that are needed, or as Parquet."
+        )

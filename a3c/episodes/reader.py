@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -9,10 +10,13 @@ from typing import Any
 
 from a3c.episodes.format import HEADER_FILE, read_description
 from a3c.episodes.log import Log
+from a3c.episodes.tables.roles import check_roles
 from a3c.errors import InputError
 from a3c.storage import Location, StoredFile
 
 RUN_LOG = "episodes"
+_TABLE = "the table"
+_MINARI_FILE = re.compile(r"(data/)?(main_data\.hdf5|0/metadata\.json)")
 
 
 @dataclass(frozen=True)
@@ -34,17 +38,34 @@ def open_log(
     source: Any, columns: Mapping[str, str] | None = None, missing: Mapping[str, str] | None = None
 ) -> LogSource:
     """`source` is a path, a URI, a run that recorded, or a pandas or Arrow table."""
-    if isinstance(source, LogSource):
-        return source
+    columns, missing = check_roles(columns or {}), dict(missing or {})
+    if not isinstance(source, str | os.PathLike | Location):
+        return _open_table(source, columns, missing)
     place = Location.of(source)
     single = place.as_file()
+    if not single and (place / RUN_LOG / HEADER_FILE).exists():
+        place = place / RUN_LOG
     folder, files = (place.parent, [single]) if single else (place, place.files())
-    names = {file.name for file in files}
-    if f"{RUN_LOG}/{HEADER_FILE}" in names:
-        return open_log(place / RUN_LOG, columns, missing)
     if not files:
-        raise InputError(f"There is no log at {place}.")
+        raise InputError(
+            f"There is no log at {place}. Give a file, a folder or a run that recorded."
+        )
+    names = [file.name for file in files]
+    if single and single.name == HEADER_FILE:
+        return open_log(folder, columns, missing)
+    ours = HEADER_FILE in names or (place.name.endswith(".parquet") and _has_header(folder))
+    minari = next(filter(None, map(_MINARI_FILE.fullmatch, names)), None)
+    if not ours and not minari:
+        return _open_files(place, folder, files, columns, missing)
+    if columns or missing:
+        raise InputError(f"{place} names its own columns. Leave out --column and --missing.")
+    if minari and not ours:
+        return _open_minari(place, folder / "data" if minari[1] else folder)
     return _open_native(place, folder, files)
+
+
+def _has_header(folder: Location) -> bool:
+    return (folder / HEADER_FILE).exists()
 
 
 def _open_native(place: Location, folder: Location, files: list[StoredFile]) -> LogSource:
@@ -56,6 +77,40 @@ def _open_native(place: Location, folder: Location, files: list[StoredFile]) -> 
         raise InputError(f"The log {place} has no finished episode yet.")
     read = partial(read_native, place, description, [folder / part.name for part in parts])
     return LogSource(str(place), _digest(description, parts), read)
+
+
+def _open_minari(place: Location, data: Location) -> LogSource:
+    from a3c.episodes.minari import read_minari
+
+    files = data.files()
+    read = partial(read_minari, str(place), data, [file.name for file in files])
+    return LogSource(str(place), _digest(files), read)
+
+
+def _open_files(
+    place: Location,
+    folder: Location,
+    files: list[StoredFile],
+    columns: dict[str, str],
+    missing: dict[str, str],
+) -> LogSource:
+    from a3c.episodes.tables.files import read_tables, table_files
+
+    if any(file.name.startswith("checkpoints/") for file in files):
+        raise InputError(f"{place} is a run that kept no log. Train with --record, or a3c collect.")
+    tables = table_files(place, files, single=folder != place)
+    others = sorted(file.name for file in set(files) - set(tables) if file.size)
+    listed = {folder / file.name: file for file in tables}
+    read = partial(read_tables, str(place), listed, others, columns, missing)
+    return LogSource(str(place), _digest(tables, columns, missing), read)
+
+
+def _open_table(table: Any, columns: dict[str, str], missing: dict[str, str]) -> LogSource:
+    from a3c.episodes.tables.typed import content_digest, read_table, table_piece
+
+    piece = table_piece(_TABLE, table, columns)
+    read = partial(read_table, piece, missing)
+    return LogSource(_TABLE, _digest(content_digest(piece.table), columns, missing), read)
 
 
 def _digest(*contents: Any) -> str:

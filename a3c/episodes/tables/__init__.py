@@ -1,0 +1,1 @@
+"""Users' own logs: tables with one row a step."""

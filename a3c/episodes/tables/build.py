@@ -1,0 +1,69 @@
+"""From a sheet to a log."""
+
+import numpy as np
+
+from a3c.episodes.log import Header, Log
+from a3c.episodes.tables.actions import read_actions, read_available
+from a3c.episodes.tables.behaviour import read_behaviour
+from a3c.episodes.tables.cells import read_flags, read_numbers
+from a3c.episodes.tables.observations import read_observations
+from a3c.episodes.tables.order import Order, order_rows
+from a3c.episodes.tables.sheet import Sheet
+
+
+def build_log(sheet: Sheet) -> Log:
+    order = order_rows(sheet)
+
+    def ordered(values: np.ndarray | None) -> np.ndarray | None:
+        return None if values is None else order.of(values)
+
+    rewards = order.of(read_numbers(sheet, sheet.roles.all("reward")[0]))
+    terminated = _terminated(sheet, order)
+    observations = read_observations(sheet, order, terminated)
+    actions = read_actions(sheet)
+    available = read_available(sheet, actions)
+    behaviour = read_behaviour(sheet, actions, available)
+    return Log(
+        source=sheet.source,
+        header=Header(observations.space, actions.space),
+        starts=order.starts,
+        observations=observations.rows,
+        actions=order.of(actions.values),
+        rewards=rewards,
+        final_observations=observations.finals,
+        terminated=terminated,
+        log_probabilities=ordered(behaviour.log_probabilities),
+        distributions=behaviour.distributions,
+        distribution_of_row=ordered(behaviour.distribution_of_row),
+        available=ordered(available),
+        features=observations.features,
+        action_labels=actions.labels,
+        filled=sheet.filled,
+        notes=tuple(sheet.notes),
+    )
+
+
+def _terminated(sheet: Sheet, order: Order) -> np.ndarray | None:
+    columns = {role: sheet.roles.one(role) for role in ("terminated", "truncated")}
+    flags = {role: order.of(read_flags(sheet, name)) for role, name in columns.items() if name}
+    for role, raised in flags.items():
+        if (early := raised & ~order.last).any():
+            raise sheet.refusal(
+                order.row(np.argmax(early)),
+                columns[role] or role,
+                "the episode ends here, yet it has later steps. Give each episode its own "
+                "identifier; --column episode=a,b joins two columns.",
+            )
+    if not sheet.roles.all("episode"):
+        if columns["terminated"]:
+            sheet.require(
+                np.logical_or.reduce(list(flags.values())),
+                columns["terminated"],
+                "says that the episode goes on, but there is no episode column. "
+                "Name it with --column episode=NAME",
+            )
+        return flags.get("terminated", order.last)
+    if "terminated" not in flags:
+        sheet.notes.append("There is no terminated column, so last rows are not taken as terminal.")
+        return None
+    return flags["terminated"][order.last]

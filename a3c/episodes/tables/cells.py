@@ -1,0 +1,193 @@
+"""A column's cells as numbers, labels or lists, whatever type the file gave them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from a3c.episodes.arrow import contiguous, to_numpy
+from a3c.episodes.limits import MAX_NESTING, check_cells
+from a3c.episodes.tables.numerals import Numerals, read_numerals
+from a3c.episodes.tables.sheet import Sheet
+from a3c.errors import InputError
+
+_EXACT_INTEGERS = 2**53
+_FEW = 10
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Numbers, with NaN in the empty cells; or positions in `labels`, where "" is empty."""
+
+    column: str
+    values: np.ndarray  # [rows, …]
+    labels: list[str] | None = None
+
+    @property
+    def empty(self) -> np.ndarray:
+        if self.labels is not None:
+            return np.array([not label for label in self.labels])[self.values]
+        return np.isnan(self.values).reshape(len(self.values), -1).any(axis=1)
+
+    def as_text(self) -> "Cells":
+        if self.labels is not None:
+            return self
+        distinct, positions = np.unique(self.values, return_inverse=True)
+        return Cells(self.column, positions, [number_label(x) for x in distinct.tolist()])
+
+
+def number_label(number: float) -> str:
+    return "" if np.isnan(number) else repr(float(number)).removesuffix(".0")
+
+
+def is_list(cells: pa.Array | pa.ChunkedArray) -> bool:
+    return hasattr(cells.type, "value_field")
+
+
+def distinct_texts(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
+    """The distinct cells, trimmed, and each cell's position among them. An empty cell is ""."""
+    if not pa.types.is_large_string(cells.type):
+        cells = cells.cast(pa.string())
+    encoded = contiguous((cells.fill_null("") if cells.null_count else cells).dictionary_encode())
+    positions = to_numpy(encoded.indices)
+    trimmed = pc.utf8_trim_whitespace(encoded.dictionary)
+    if trimmed.equals(encoded.dictionary):
+        return trimmed, positions
+    merged = trimmed.dictionary_encode()
+    return merged.dictionary, to_numpy(merged.indices)[positions]
+
+
+def read_numbers(sheet: Sheet, column: str, lists: bool = False) -> np.ndarray:
+    """Finite numbers, with empty cells filled or refused."""
+    values = fill(sheet, read_cells(sheet, column, labels=False)).values
+    if values.ndim > 1 and not lists:
+        if values[0].size > 1:
+            raise sheet.refusal(0, column, f"{sheet.shown(0, column)} must be one number.")
+        return values.reshape(-1)
+    return values
+
+
+def read_flags(sheet: Sheet, column: str) -> np.ndarray:
+    values = read_numbers(sheet, column)
+    sheet.require((values == 0) | (values == 1), column, "must be true, false, 1 or 0.")
+    return values == 1
+
+
+def read_cells(sheet: Sheet, column: str, labels: bool = True) -> Cells:
+    """With `labels`, a column of text stays text; without, it is refused."""
+    raw = sheet.table[column]
+    try:
+        if is_list(raw):
+            cells = _lists(sheet, column, raw)
+        else:
+            cells = _scalars(sheet, column, raw, labels, 1)
+    except pa.ArrowException:
+        raise InputError(
+            f"{sheet.source}, column '{column}': cells of type {raw.type} cannot be read. "
+            "Export numbers, text or lists of numbers."
+        ) from None
+    if cells.labels is None and np.isinf(cells.values).any():
+        finite = ~np.isinf(cells.values).reshape(sheet.rows, -1).any(axis=1)
+        sheet.require(finite, column, "is not a finite number. Correct it.")
+    return cells
+
+
+def fill(sheet: Sheet, cells: Cells) -> Cells:
+    empty = cells.empty
+    if not empty.any():
+        return cells
+    filler = sheet.filler(cells.column, empty).strip()
+    if cells.labels is not None and filler:
+        return replace(cells, labels=[label or filler for label in cells.labels])
+    number = _numerals(sheet, pa.array([filler]), words=True).values[0]
+    if not np.isfinite(number):
+        raise InputError(f"--missing {cells.column}={filler}: that column needs a number.")
+    return replace(cells, values=np.where(np.isnan(cells.values), number, cells.values))
+
+
+def _lists(sheet: Sheet, column: str, raw: pa.ChunkedArray) -> Cells:
+    present = to_numpy(raw.is_valid())
+    flat, shape = contiguous(raw).drop_null(), [int(np.count_nonzero(present))]
+    while is_list(flat) and len(flat):
+        if len(shape) > MAX_NESTING:
+            raise sheet.refusal(0, column, f"lists may be nested at most {MAX_NESTING} deep.")
+        sizes = to_numpy(flat.value_lengths().fill_null(0)).reshape(shape[0], -1)
+        even = np.ones(sheet.rows, bool)
+        even[present] = (sizes == max(sizes[0, 0], 1)).all(axis=1)
+        sheet.require(even, column, "is empty, or not as long as the first row's list.")
+        shape.append(int(sizes[0, 0]))
+        check_cells(f"Column '{column}'", sheet.rows, sizes[0].sum())
+        flat = flat.flatten()
+    values = np.full((sheet.rows, *shape[1:]), np.nan)
+    if len(flat):
+        rows = np.flatnonzero(present)
+        numbers = _scalars(sheet, column, flat, False, len(flat) // len(rows), rows)
+        values[present] = numbers.values.reshape(shape)
+    return Cells(column, values)
+
+
+def _scalars(
+    sheet: Sheet,
+    column: str,
+    raw: pa.Array | pa.ChunkedArray,
+    labels: bool,
+    width: int,
+    rows: np.ndarray | None = None,
+) -> Cells:
+    """Cell i belongs to row `rows[i // width]`."""
+    numbers = plain_numbers(sheet, raw)
+    if numbers is not None and not (labels and _are_identifiers(numbers)):
+        return Cells(column, numbers)
+    texts, positions = distinct_texts(raw)
+    numerals = _numerals(sheet, texts, words=not labels)
+    wrong = np.isnan(numerals.values) & ~numerals.blank
+
+    def refuse(among: np.ndarray, problem: str) -> InputError:
+        cell = int(np.argmax(among[positions]))
+        row = cell // width if rows is None else rows[cell // width]
+        return sheet.refusal(row, column, f"{texts[positions[cell]].as_py()[:60]!r} {problem}")
+
+    if labels and (wrong.any() or _are_identifiers(numerals.values)):
+        numeric = numerals.values[~np.isnan(numerals.values)]
+        measured = len(numeric) > _FEW or (numeric != np.floor(numeric)).any()
+        if measured and wrong.any() and np.count_nonzero(wrong[positions]) < len(positions) / 2:
+            raise refuse(wrong, "is text in a column of numbers. Correct it, or empty the cell.")
+        return Cells(column, positions, texts.to_pylist())
+    if wrong.any():
+        raise refuse(wrong, "is not a number. Correct it, or empty the cell and use --missing.")
+    if numerals.doubtful.any():
+        raise refuse(
+            numerals.doubtful,
+            "could have a decimal mark or a thousands separator. Save the column without "
+            "thousands separators, and with other than three decimals.",
+        )
+    return Cells(column, numerals.values[positions])
+
+
+def plain_numbers(sheet: Sheet, raw: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
+    """The quick way, for columns that are typed or cleanly written. NaN marks an empty cell."""
+    is_text = pa.types.is_string(raw.type) or pa.types.is_large_string(raw.type)
+    if is_text and (sheet.decimal_mark or _usual_mark(sheet)) == ",":
+        return None
+    try:
+        # A cast that fails is slow, so it is tried on a few cells first.
+        raw.slice(0, 100).cast(pa.float64(), safe=False)
+        numbers = raw.cast(pa.float64(), safe=False)
+    except pa.ArrowException:
+        return None
+    return to_numpy(numbers.fill_null(np.nan) if numbers.null_count else numbers)
+
+
+def _are_identifiers(numbers: np.ndarray) -> bool:
+    """Whole numbers so long that floating point would merge them."""
+    largest = max(np.fmax.reduce(numbers), -np.fmin.reduce(numbers))
+    return bool(_EXACT_INTEGERS <= largest < np.inf and not (numbers % 1 > 0).any())
+
+
+def _usual_mark(sheet: Sheet) -> str:
+    return "," if sheet.separator == ";" else "."
+
+
+def _numerals(sheet: Sheet, texts: pa.Array, words: bool) -> Numerals:
+    return read_numerals(texts, sheet.decimal_mark, _usual_mark(sheet), words)

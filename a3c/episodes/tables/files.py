@@ -1,0 +1,78 @@
+"""Which files of a folder are tables, and which reader takes each."""
+
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import PurePosixPath
+
+from a3c.episodes.limits import check_steps, check_text_size
+from a3c.episodes.log import Log
+from a3c.episodes.tables.build import build_log
+from a3c.episodes.tables.sheet import Piece, Sheet
+from a3c.episodes.tables.staging import DECOMPRESSORS
+from a3c.errors import InputError
+from a3c.storage import Location, StoredFile
+
+_PARQUET = (".parquet", ".pq", ".parq")
+_JSON = (".jsonl", ".ndjson", ".json")
+_DELIMITED = (".csv", ".tsv", ".tab")
+_NOT_READ = (".xlsx", ".xls", ".ods", ".pkl", ".pickle", ".npz", ".npy", ".h5", ".hdf5", ".feather")
+
+
+def _suffix(name: str) -> str:
+    path = PurePosixPath(name.lower())
+    return PurePosixPath(path.stem).suffix if path.suffix in DECOMPRESSORS else path.suffix
+
+
+def table_files(place: Location, files: Sequence[StoredFile], single: bool) -> list[StoredFile]:
+    """In the order in which a person would number them: part-2 before part-10."""
+    if single and _suffix(place.name) in _NOT_READ:
+        raise InputError(f"{place}: this kind of file is not read. Save it as CSV or Parquet.")
+    tables = [
+        file
+        for file in files
+        if single
+        or (
+            _suffix(file.name) in (*_PARQUET, *_JSON, *_DELIMITED)
+            and not re.search(r"(^|/)(_|~\$)", file.name)
+        )
+    ]
+    if not tables:
+        raise InputError(f"There is no log in {place}: no CSV, TSV, Parquet or JSON Lines file.")
+    texts = (file for file in tables if _suffix(file.name) not in _PARQUET)
+    check_text_size(str(place), sum(file.size for file in texts))
+    return sorted(tables, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+
+
+def read_tables(
+    source: str,
+    files: Mapping[Location, StoredFile],
+    others: Sequence[str],
+    columns: Mapping[str, str],
+    missing: Mapping[str, str],
+) -> Log:
+    pieces, rows = [], 0
+    for file, listed in files.items():
+        current = file.as_file()
+        if current is None or current.size != listed.size:
+            raise InputError(f"{file} changed while it was in use. Evaluate a copy of it.")
+        pieces.append(_read_piece(file, columns))
+        rows += len(pieces[-1].table)
+        check_steps(source, rows)
+    sheet = Sheet(source, pieces, missing)
+    if others:
+        sheet.notes.append(f"{len(others):,} other files were not read, such as {others[0]}.")
+    return build_log(sheet)
+
+
+def _read_piece(file: Location, columns: Mapping[str, str]) -> Piece:
+    if _suffix(file.name) in _PARQUET:
+        from a3c.episodes.tables.typed import read_parquet
+
+        return read_parquet(file, columns)
+    if _suffix(file.name) in _JSON:
+        from a3c.episodes.tables.json_lines import read_json_lines
+
+        return read_json_lines(file, columns)
+    from a3c.episodes.tables.delimited import read_delimited
+
+    return read_delimited(file, columns)

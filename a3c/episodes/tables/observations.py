@@ -1,0 +1,155 @@
+"""Observations from one column or several."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from a3c.episodes.limits import MAX_ONE_HOT_LABELS, check_cells
+from a3c.episodes.log import Feature
+from a3c.episodes.tables.cells import Cells, fill, read_cells
+from a3c.episodes.tables.labels import is_whole, number_labels
+from a3c.episodes.tables.order import Order
+from a3c.episodes.tables.sheet import Sheet
+from a3c.errors import InputError
+
+
+@dataclass(frozen=True)
+class Observations:
+    space: Space
+    rows: np.ndarray
+    finals: np.ndarray | None
+    features: tuple[Feature, ...]
+
+
+def read_observations(sheet: Sheet, order: Order, terminated: np.ndarray | None) -> Observations:
+    names, next_names = sheet.roles.all("observation"), sheet.roles.all("next_observation")
+    if not names:
+        sheet.notes.append("There is no observation column, so every row has the same state.")
+        return Observations(spaces.Discrete(1), np.zeros(sheet.rows, np.int32), None, ())
+    parts = [
+        _feature(sheet, order, name, next_name, terminated, joined=len(names) > 1)
+        for name, next_name in zip(names, next_names or [None] * len(names), strict=True)
+    ]
+    if next_names and any(part.finals is None for part in parts):
+        sheet.notes.append("No episode's last row has a next observation.")
+    return parts[0] if len(parts) == 1 else _join(sheet, parts)
+
+
+def _feature(
+    sheet: Sheet,
+    order: Order,
+    name: str,
+    next_name: str | None,
+    terminated: np.ndarray | None,
+    joined: bool,
+) -> Observations:
+    columns = [fill(sheet, read_cells(sheet, name))]
+    known = np.zeros(sheet.rows, bool)
+    if next_name:
+        after, known = _next_cells(sheet, order, next_name, terminated)
+        if after.values.shape != columns[0].values.shape and known.any():
+            raise sheet.refusal(
+                0, next_name, f"its cells must have the shape of those in '{name}'."
+            )
+        columns += [replace(after, values=after.values[known])] if known.any() else []
+
+    labels = None
+    is_text = any(cells.labels is not None for cells in columns)
+    is_state = not joined and all(x.values.ndim == 1 and is_whole(x.values) for x in columns)
+    if is_text or is_state:
+        numbering = number_labels(sheet, columns)
+        space: Space = numbering.space
+        labels, values = numbering.labels, numbering.values
+    else:
+        shape = columns[0].values.shape[1:] or (1,)
+        space = spaces.Box(-np.inf, np.inf, shape, np.float32)
+        small = np.abs(columns[0].values).reshape(sheet.rows, -1).max(axis=1) < 3e38
+        sheet.require(small, name, "is too large for an observation.")
+        values = [cells.values.astype(np.float32).reshape(-1, *shape) for cells in columns]
+
+    rows, finals = order.of(values[0]), None
+    if next_name and len(values) > 1:
+        successors = values[0].copy()
+        successors[known] = values[1]
+        successors, known = order.of(successors), order.of(known)
+        _check_successors(sheet, order, next_name, rows, successors, known)
+        if known[order.last].any() or (terminated is not None and terminated.all()):
+            finals = successors[order.last]
+    return Observations(space, rows, finals, (Feature(name, labels),))
+
+
+def _next_cells(
+    sheet: Sheet, order: Order, name: str, terminated: np.ndarray | None
+) -> tuple[Cells, np.ndarray]:
+    """A next observation may be left out wherever the log does not need it."""
+    cells = read_cells(sheet, name)
+    lacking = order.of(cells.empty)[order.last]
+    needed = lacking if terminated is None else lacking & ~terminated
+    if needed.any() and not lacking.all():
+        last_rows = np.flatnonzero(order.last)[needed]
+        unfilled = np.zeros(sheet.rows, bool)
+        unfilled[last_rows if order.rows is None else order.rows[last_rows]] = True
+        sheet.filler(name, unfilled)
+        known = unfilled | ~cells.empty
+        return fill(sheet, cells), known
+    return cells, ~cells.empty
+
+
+def _check_successors(
+    sheet: Sheet,
+    order: Order,
+    name: str,
+    rows: np.ndarray,
+    successors: np.ndarray,
+    known: np.ndarray,
+) -> None:
+    same = successors[:-1] == rows[1:]
+    if rows.dtype.kind == "f" and not same.all():
+        same = np.isclose(successors[:-1], rows[1:], rtol=1e-3, atol=1e-5)
+    fine = same.all(axis=tuple(range(1, same.ndim))) | (order.last | ~known)[:-1]
+    if not fine.all():
+        row, following = (order.row(np.argmin(fine) + later) for later in (0, 1))
+        raise sheet.refusal(
+            row,
+            name,
+            f"{sheet.shown(row, name)} is not the observation of the episode's next step "
+            f"({sheet.where(following)}). A row may be missing or out of order. To ignore this "
+            "column, write --column next_observation=",
+        )
+
+
+def _join(sheet: Sheet, parts: list[Observations]) -> Observations:
+    """Real columns stay real, and text columns become one-hot."""
+    features = tuple(part.features[0] for part in parts)
+    for feature in features:
+        if len(feature.labels or ()) > MAX_ONE_HOT_LABELS:
+            raise InputError(
+                f"{sheet.source}, column '{feature.column}' has {len(feature.labels or ()):,} "
+                f"different labels; one joined with others may have {MAX_ONE_HOT_LABELS:,}. "
+                "Leave it out of the observation, or group its labels."
+            )
+    widths = [len(part.features[0].labels or ()) or part.rows[0].size for part in parts]
+    check_cells("The observations", sheet.rows, sum(widths))
+    firsts = np.cumsum([0, *widths])
+
+    def side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
+        joined = np.zeros((len(arrays[0]), firsts[-1]), np.float32)
+        for feature, first, width, values in zip(features, firsts, widths, arrays, strict=False):
+            if feature.labels:
+                joined[np.arange(len(values)), first + values] = 1
+            else:
+                joined[:, first : first + width] = values.reshape(len(values), -1)
+        return joined
+
+    one_hot = np.repeat([bool(feature.labels) for feature in features], widths)
+    low, high = (
+        np.where(one_hot, *ends).astype(np.float32) for ends in ((0, -np.inf), (1, np.inf))
+    )
+    finals = [part.finals for part in parts if part.finals is not None]
+    return Observations(
+        spaces.Box(low, high),
+        side_by_side([part.rows for part in parts]),
+        side_by_side(finals) if len(finals) == len(parts) else None,
+        features,
+    )

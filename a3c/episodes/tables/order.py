@@ -1,0 +1,164 @@
+"""Puts rows in order: episode after episode, each by its steps."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from a3c.episodes.arrow import to_numpy
+from a3c.episodes.tables.cells import distinct_texts, is_list, plain_numbers, read_numbers
+from a3c.episodes.tables.labels import is_whole
+from a3c.episodes.tables.numerals import matches, read_numerals
+from a3c.episodes.tables.sheet import Sheet
+
+
+@dataclass(frozen=True)
+class Order:
+    rows: np.ndarray | None  # the sheet's row at each position of the log; None if the same
+    starts: np.ndarray
+
+    def of(self, values: np.ndarray) -> np.ndarray:
+        return np.array(values) if self.rows is None else values.take(self.rows, axis=0)
+
+    def row(self, position: int | np.integer) -> int:
+        return int(position if self.rows is None else self.rows[position])
+
+    @cached_property
+    def last(self) -> np.ndarray:
+        """Whether each position ends its episode."""
+        last = np.zeros(self.starts[-1], bool)
+        last[self.starts[1:] - 1] = True
+        return last
+
+
+def order_rows(sheet: Sheet) -> Order:
+    names, step_column = sheet.roles.all("episode"), sheet.roles.one("step")
+    if not names:
+        sheet.notes.append("There is no episode column, so each row is an episode: a bandit log.")
+        return Order(None, np.arange(sheet.rows + 1))
+    episodes = _ranks(sheet, names[0])
+    for name in names[1:]:
+        ranks = _ranks(sheet, name)
+        episodes = np.unique(episodes * (ranks.max() + 1) + ranks, return_inverse=True)[1]
+    if step_column:
+        steps = _steps(sheet, step_column, episodes)
+    else:
+        sheet.notes.append("There is no step column, so an episode's rows keep the file's order.")
+        steps = np.arange(sheet.rows)
+    rows = _sorted_rows(episodes, steps)
+    if rows is not None:
+        episodes, steps = episodes[rows], steps[rows]
+    same_episode = episodes[1:] == episodes[:-1]
+    order = Order(rows, np.flatnonzero(np.concatenate([[True], ~same_episode, [True]])))
+    if step_column:
+        _check_steps(sheet, order, step_column, np.diff(steps), same_episode)
+    return order
+
+
+def _check_steps(
+    sheet: Sheet, order: Order, column: str, advances: np.ndarray, same_episode: np.ndarray
+) -> None:
+    repeated = same_episode & (advances == 0)
+    if repeated.any():
+        first, second = sorted(order.row(np.argmax(repeated) + later) for later in (0, 1))
+        episode = sheet.shown(first, sheet.roles.all("episode")[0])
+        raise sheet.refusal(
+            second,
+            column,
+            f"step {sheet.shown(second, column)} of episode {episode} is repeated; it is also at "
+            f"{sheet.where(first)}. Remove one, or name a column that tells them apart.",
+        )
+    gaps = same_episode & (advances != 1)
+    if 0 < np.count_nonzero(gaps) <= np.count_nonzero(same_episode) / 2:
+        sheet.notes.append(
+            f"The steps have {np.count_nonzero(gaps):,} gaps, the first before "
+            f"{sheet.where(order.row(np.argmax(gaps) + 1))}. The rows on either side of a gap are "
+            "taken to follow each other."
+        )
+
+
+def _sorted_rows(episodes: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
+    span = int(steps.max()) - int(steps.min()) + 1
+    if span * (int(episodes.max()) + 1) >= 2**63:
+        steps, span = _dense(steps), len(steps)
+    keys = episodes * span + (steps - steps.min())
+    return None if (keys[1:] >= keys[:-1]).all() else np.argsort(keys)
+
+
+def _dense(values: np.ndarray) -> np.ndarray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _filled(sheet: Sheet, column: str) -> pa.ChunkedArray:
+    cells = sheet.table[column]
+    if is_list(cells):
+        raise sheet.refusal(0, column, f"{sheet.shown(0, column)} must be one value, not a list.")
+    empty = cells.is_null(nan_is_null=True)
+    if not pc.any(empty).as_py():
+        return cells
+    return pc.if_else(empty, sheet.filler(column, to_numpy(empty)), cells.cast(pa.string()))
+
+
+def _ranks(sheet: Sheet, column: str) -> np.ndarray:
+    """Numbers that sort as the identifiers do, so that the order of the rows does not matter."""
+    cells = _filled(sheet, column)
+    if pa.types.is_integer(cells.type):
+        numbers = to_numpy(cells)
+        if numbers.min() >= 0 and numbers.max() < 2**31:
+            return numbers.astype(np.int64)
+    texts, positions = distinct_texts(cells)
+    lengths = pc.binary_length(texts)
+    if not to_numpy(lengths).all():
+        sheet.require(to_numpy(lengths)[positions] > 0, column, "is blank. Name the episode.")
+    by_size = pa.Table.from_arrays([lengths, texts], ["length", "text"])
+    ranks = np.empty(len(texts), np.int64)
+    ordered = pc.sort_indices(by_size, [("length", "ascending"), ("text", "ascending")])
+    ranks[to_numpy(ordered)] = np.arange(len(texts))
+    return ranks[positions]
+
+
+def _steps(sheet: Sheet, column: str, episodes: np.ndarray) -> np.ndarray:
+    """Whole numbers in the order of the steps or time stamps."""
+    cells = _filled(sheet, column)
+    if pa.types.is_temporal(cells.type):
+        cells = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64())
+    if pa.types.is_integer(cells.type):
+        return to_numpy(cells).astype(np.int64)
+    numbers = plain_numbers(sheet, cells)
+    if numbers is None or not np.isfinite(numbers).all():
+        first = distinct_texts(cells.slice(0, 1))[0]
+        if np.isnan(read_numerals(first, None, ".", words=False).values[0]):
+            return _time_stamps(sheet, column, cells, episodes)
+        numbers = read_numbers(sheet, column)
+    if np.abs(numbers).max() < 2**53:
+        return numbers.astype(np.int64) if is_whole(numbers) else _dense(numbers)
+    # Nanoseconds since 1970 have more digits than floating point keeps.
+    texts = distinct_texts(cells)[0]
+    return _ranks(sheet, column) if matches(texts, r"^\d+$").all() else _dense(numbers)
+
+
+def _time_stamps(
+    sheet: Sheet, column: str, cells: pa.ChunkedArray, episodes: np.ndarray
+) -> np.ndarray:
+    from a3c.episodes.tables.times import iso_times, read_times
+
+    if (times := iso_times(cells)) is not None:
+        return times
+    texts, positions = distinct_texts(cells)
+    readings = sorted(read_times(texts), key=lambda times: np.isnan(times).sum())
+    problem = "is not a number or a time that can be read. Write times as 2024-12-31 23:59:59."
+    sheet.require(~np.isnan(readings[0])[positions], column, problem)
+    times, other = (reading[positions] for reading in readings)
+    if not np.isnan(other).any():
+        differ = np.lexsort((times, episodes)) != np.lexsort((other, episodes))
+        if differ.any():
+            row = np.lexsort((times, episodes))[np.argmax(differ)]
+            raise sheet.refusal(
+                row,
+                column,
+                f"{sheet.shown(row, column)} could have the day or the month first, and the order "
+                "of the steps depends on it. Write dates as 2024-12-31.",
+            )
+    return times.astype(np.int64)

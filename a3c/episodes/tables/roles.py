@@ -1,0 +1,157 @@
+"""Which of a table's columns plays which role."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from a3c.errors import InputError, suggest
+
+ROLES = (
+    *("episode", "step", "observation", "action", "reward", "next_observation"),
+    *("terminated", "truncated", "probability", "log_probability", "available"),
+)
+_JOINABLE = ("episode", "observation", "next_observation", "action")
+_BY_ACTION = ("probability", "available")
+_RLLIB = {
+    "episode": ("eps_id",),
+    "step": ("t",),
+    "observation": ("obs",),
+    "action": ("actions",),
+    "reward": ("rewards",),
+    "next_observation": ("new_obs",),
+    "terminated": ("terminateds", "dones"),
+    "truncated": ("truncateds",),
+    "probability": ("action_prob",),
+    "log_probability": ("action_logp",),
+}
+
+
+@dataclass(frozen=True)
+class Roles:
+    # By role, such as "reward" or "probability:left". Empty if the user switched the role off.
+    columns: dict[str, tuple[str, ...]]
+    rllib: bool
+
+    def all(self, role: str) -> tuple[str, ...]:
+        return self.columns.get(role, ())
+
+    def one(self, role: str) -> str | None:
+        return next(iter(self.all(role)), None)
+
+    def by_action(self, role: str) -> dict[str, str]:
+        """The column for each action that is named, as in `probability:left`."""
+        return {
+            key.partition(":")[2]: names[0]
+            for key, names in self.columns.items()
+            if key.startswith(f"{role}:") and names
+        }
+
+    @property
+    def used(self) -> list[str]:
+        return list(dict.fromkeys(name for names in self.columns.values() for name in names))
+
+
+def plain(name: str) -> str:
+    """A column's name without the differences that people do not mean."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
+
+
+def check_roles(given: Mapping[str, str]) -> dict[str, str]:
+    checked = {}
+    for key, names in given.items():
+        role, colon, label = key.partition(":")
+        if plain(role) not in ROLES:
+            raise InputError(
+                f"There is no column role '{role}'. {suggest(role, ROLES)}"
+                " Write --column ROLE=NAME."
+            )
+        if colon and plain(role) not in _BY_ACTION:
+            raise InputError(f"Only probability and available take an action's label, not '{key}'.")
+        joined = ",".join(names) if isinstance(names, list | tuple) else str(names or "")
+        checked[plain(role) + colon + label.strip()] = joined
+    return checked
+
+
+def header_score(cells: Sequence[str], given: Mapping[str, str]) -> int:
+    """How many of a row's cells name a column that is looked for."""
+    wanted = {*ROLES, *(name for names in given.values() for name in names.split(","))}
+    wanted |= {names[0] for names in _RLLIB.values()}
+    return len(set(map(plain, cells)) & set(map(plain, wanted)) - {""})
+
+
+def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) -> Roles:
+    rllib = {"eps_id", "actions", "rewards"} <= set(names)
+    columns = {role: _named(source, names, role, text) for role, text in given.items()}
+    taken = {name for found in columns.values() for name in found}
+    free = [name for name in names if name not in taken]
+    spoken_for = {role.partition(":")[0] for role in given}
+    if spoken_for & {"probability", "log_probability"} and not rllib:
+        spoken_for |= {"probability", "log_probability"}
+    for role in (role for role in ROLES if role not in spoken_for):
+        for default in (role, *(_RLLIB.get(role, ()) if rllib else ())):
+            if role not in columns and (found := _matching(source, free, default)):
+                columns[role] = found
+        for name in free if role in _BY_ACTION else ():
+            prefix, colon, label = name.partition(":")
+            if colon and plain(prefix) == role:
+                columns[f"{role}:{label.strip()}"] = (name,)
+    for role in _BY_ACTION:
+        # A JSON object such as {"left": 0.2, "right": 0.8} arrives as one column for each key.
+        if len(columns.get(role, ())) > 1 and "," not in given.get(role, ""):
+            columns |= {f"{role}:{name.partition('.')[2]}": (name,) for name in columns.pop(role)}
+    _check(source, names, columns)
+    return Roles(columns, rllib)
+
+
+def _named(source: str, names: Sequence[str], role: str, text: str) -> tuple[str, ...]:
+    found: list[str] = []
+    for wanted in [text] if text in names and text else filter(str.strip, text.split(",")):
+        if not (matches := _matching(source, names, wanted)):
+            raise InputError(
+                f"{source} has no column '{wanted.strip()}' (for {role}). {_listing(names)}"
+            )
+        found += matches
+    return tuple(found)
+
+
+def _matching(source: str, names: Sequence[str], wanted: str) -> tuple[str, ...]:
+    """The column of that name, or else the fields nested in it, or those that a * matches."""
+    key = plain(wanted)
+    same = [name for name in names if name == wanted] or [n for n in names if plain(n) == key]
+    if len(same) > 1:
+        raise InputError(f"{source} has {len(same)} columns named '{wanted}'. Rename all but one.")
+    return tuple(same) or tuple(
+        name
+        for name in names
+        if plain(name).startswith(f"{key}.") or ("*" in key and fnmatchcase(plain(name), key))
+    )
+
+
+def _check(source: str, names: Sequence[str], columns: Mapping[str, tuple[str, ...]]) -> None:
+    for role in ("action", "reward"):
+        if not columns.get(role):
+            raise InputError(
+                f"{source} has no '{role}' column. Name it with --column {role}=NAME. "
+                f"{_listing(names)}"
+            )
+    if columns.get("episode") and "observation" not in columns:
+        raise InputError(
+            f"{source} has no 'observation' column. Name it with --column observation=NAME, or "
+            f"write --column observation= if there is none. {_listing(names)}"
+        )
+    for role, found in columns.items():
+        if len(found) > 1 and role not in _JOINABLE:
+            way_out = f" Give --column {role}:LABEL=NAME for each action." * (role in _BY_ACTION)
+            raise InputError(f"{role} takes one column, not {', '.join(found)}.{way_out}")
+    before, after = columns.get("observation", ()), columns.get("next_observation")
+    if after and len(after) != len(before):
+        raise InputError(
+            f"observation has {len(before)} columns and next_observation {len(after)}. Name the "
+            "same number in the same order, or write --column next_observation= to do without."
+        )
+
+
+def _listing(names: Sequence[str]) -> str:
+    shown = [name[:40] for name in names if name]
+    return f"Its columns: {', '.join(shown[:30])}{', …' if len(shown) > 30 else '.'}"
