@@ -48,18 +48,21 @@ def read_behaviour(
     steady = bool((lowest >= highest * (1 - TOLERANCE)).all())
     seen = np.isfinite(lowest).any(axis=1)
     lowest = np.where(np.isfinite(lowest), lowest, 0)
-    if steady and not changing and log.available is None:
+    # A short log from a policy that learns can look steady by chance, so the user's floor wins.
+    trusted = log.header.behaviour == "fixed" or not (changing or min_probability)
+    if steady and trusted and log.available is None:
         table = _fixed_table(lowest, seen, log.distributions is not None)
         if table is not None:
             return _tabular(logged, table, seen, rows, stated)
+    changing = changing or (not steady and log.header.behaviour != "fixed")
     if stated:
-        return Behaviour(logged, np.full_like(lowest, stated), False, True, True, None, not steady)
-    if not changing and _is_uniform_over_available(log):
+        return Behaviour(logged, np.full_like(lowest, stated), False, True, True, None, changing)
+    if trusted and _is_uniform_over_available(log):
         floor = np.full_like(lowest, 1 / interface.actions)
         return Behaviour(logged, floor, floor_in_seen_states=True, floor_everywhere=True)
     # One number for the whole log: a floor for each state would follow the rewards seen there.
     least = np.full_like(lowest, _least_positive(log))
-    return Behaviour(logged, least, changing=changing or not steady)
+    return Behaviour(logged, least, changing=changing)
 
 
 def _entries(log: Log, rows: Rows) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
@@ -135,7 +138,10 @@ def _refuse_floor(log: Log, interface: Interface, stated: float) -> None:
     assert log.log_probabilities is not None
     if log.distributions is None:
         row = int(log.log_probabilities.argmin())
-        action, least = log.actions[row] - interface.first_action, np.exp(log.log_probabilities[row])
+        action, least = (
+            log.actions[row] - interface.first_action,
+            np.exp(log.log_probabilities[row]),
+        )
     else:
         whole = log.distributions[log.distribution_of_row]
         whole = whole if log.available is None else np.where(log.available, whole, 1)

@@ -51,7 +51,7 @@ class Evidence:
         """Whether a replay can go on from a logged episode's last row."""
         log = self.log
         known = log.terminated is not None and log.final_observations is not None
-        return known and log.available is None and not self.settings.window
+        return known and log.available is None and not self.settings.window and self.horizon > 1
 
     @property
     def users(self) -> np.ndarray:
@@ -76,7 +76,9 @@ class Evidence:
             return False
         if self.log.terminated is None:
             return wanted > np.diff(starts).max()
-        return bool((np.diff(starts) < wanted)[self.rows.endings[starts[1:] - 1] == TRUNCATED].any())
+        return bool(
+            (np.diff(starts) < wanted)[self.rows.endings[starts[1:] - 1] == TRUNCATED].any()
+        )
 
     def returns(self, discount: float = 1.0) -> np.ndarray:
         rewards = self.rows.rewards
@@ -123,6 +125,11 @@ def prepare(log: Log, settings: LogSettings | None = None) -> Evidence:
     evidence = Evidence(log, settings, interface, rows, behaviour, None, settings.horizon or limit)
     if settings.successors:
         return replace(evidence, successors=read_successors(settings.successors, interface, rows))
-    if evidence.problem and evidence.is_markov and evidence.problem.is_markov and not settings.window:
+    if (
+        evidence.problem
+        and evidence.is_markov
+        and evidence.problem.is_markov
+        and not settings.window
+    ):
         return replace(evidence, successors=problem_successors(evidence.problem))
     return evidence

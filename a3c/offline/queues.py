@@ -44,7 +44,9 @@ def make_queues(evidence: Evidence, by_action: bool) -> Queues:
     if by_action:
         count *= evidence.interface.actions
         if count > 5 * MAX_CELLS:
-            raise InputError(f"The log needs {count:,} queues, which is too many. Use --method pers.")
+            raise InputError(
+                f"The log needs {count:,} queues, which is too many. Use --method pers."
+            )
         numbers = keys * np.int32(evidence.interface.actions) + evidence.rows.actions
     # NumPy sorts 16-bit numbers by radix, in linear time.
     sortable = numbers.astype(np.uint16) if count <= 2**16 else numbers

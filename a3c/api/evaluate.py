@@ -1,0 +1,129 @@
+"""`a3c.evaluate`: how learners would have learned, judged by a log."""
+
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from a3c.episodes.reader import LogSource, open_log
+from a3c.errors import InputError, Interrupted
+from a3c.offline.candidates import make_candidates
+from a3c.offline.evidence import Evidence, prepare
+from a3c.offline.failures import Failure
+from a3c.offline.folder import TaskStore, default_folder, job_digest
+from a3c.offline.job import Runner, run_job, runner_here
+from a3c.offline.planning import Planning
+from a3c.offline.publish import publish
+from a3c.offline.replays import Shared
+from a3c.offline.results import Evaluation
+from a3c.offline.summary import forecast_sentence
+from a3c.settings.evaluation import LogSettings, Method, ReplaySettings
+from a3c.storage import Location
+
+
+class Watcher:
+    """Told how an evaluation is going. This one does nothing."""
+
+    def say(self, sentence: str) -> None: ...
+
+    def progress(self, done: int, total: int) -> None: ...
+
+
+def evaluate(
+    log: Any,
+    learners: Any = (),
+    methods: str | Sequence[str] = (),
+    *,
+    settings: Mapping[str, Any] | None = None,
+    columns: Mapping[str, str] | None = None,
+    missing: Mapping[str, str] | None = None,
+    out: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    address: str | None = None,
+    trust_code: bool = False,
+    watcher: Watcher | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Replay `learners` on `log`, a path, a URI or a pandas or Arrow table.
+
+    A learner is a built-in name, a YAML file, a run, `file.py:Class`, a class, or a mapping like a
+    YAML file's. `settings` go to the learners. `options` are the command's other options:
+    repeats, episodes, seed, bound, discount, horizon, window, min_probability, abstraction and
+    successors.
+    """
+    watcher = watcher or Watcher()
+    given = {key: value for key, value in options.items() if value is not None}
+    about_log = LogSettings.parse({k: v for k, v in given.items() if k in LogSettings.model_fields})
+    rest = {key: value for key, value in given.items() if key not in LogSettings.model_fields}
+    replay = ReplaySettings.parse({"methods": _several(methods), **rest})
+    if (workers or 0) < 0 or (workers == 0 and address):
+        raise InputError("--workers is 0, to run here without Ray or --address, or more.")
+    candidates = make_candidates(_several(learners), settings or {}, trust_code) if learners else []
+
+    source = open_log(log, columns, missing)
+    evidence = prepare(source.read(), about_log)
+    candidates = candidates or make_candidates(
+        _usual_learners(evidence), settings or {}, trust_code
+    )
+    planning = Planning(candidates, evidence, replay)
+    digest = job_digest(candidates, source.fingerprint, columns, missing, about_log, replay)
+    folder = Location.of(out) if out else default_folder(source.name, digest)
+    store = TaskStore(folder, digest)
+
+    try:
+        with _runner(source, planning, workers, address) as runner:
+            plans = planning.finish(runner)
+            if not replay.methods:
+                watcher.say(f"Method: {plans[0].method}, the most data-efficient exact one here.")
+            for sentence in filter(None, map(forecast_sentence, plans)):
+                watcher.say(f"Forecast for {sentence}")
+            if store.finished:
+                watcher.say(f"Going on from {len(store.finished)} finished tasks in {folder}.")
+            outcomes = run_job(plans, replay, runner, store, watcher.progress)
+        if all(outcome.failure for outcome in outcomes):
+            raise Failure.together({one.plan.candidate.name: one.failure for one in outcomes})
+        evaluation = publish(outcomes, evidence, replay.discount, folder)
+    except KeyboardInterrupt:
+        raise Interrupted(
+            f"Interrupted. {len(store.finished)} finished tasks are kept in {folder}; run the "
+            "same command to go on."
+        ) from None
+    store.clear()
+    return evaluation
+
+
+def _several(given: Any) -> tuple[Any, ...]:
+    return tuple(given) if isinstance(given, list | tuple) else (given,)
+
+
+def _usual_learners(evidence: Evidence) -> list[str]:
+    interface = evidence.interface
+    if not interface.actions:
+        return ["behaviour"]
+    if evidence.horizon == 1:
+        return ["behaviour", "uniform", "thompson" if interface.has_states else "linucb"]
+    return ["behaviour", "uniform", "q-learning" if interface.has_states else "a3c"]
+
+
+def _load(source: LogSource, settings: LogSettings, methods: Sequence[Method]) -> Shared:
+    return Shared.of(prepare(source.read(), settings), methods)
+
+
+@contextmanager
+def _runner(
+    source: LogSource, planning: Planning, workers: int | None, address: str | None
+) -> Iterator[Runner]:
+    if workers == 0:
+        yield runner_here(planning.shared)
+        return
+    from a3c.runtime.pool import Lost, task_pool
+
+    load = partial(_load, source, planning.shared.evidence.settings, planning.methods)
+    with task_pool(load, workers, address) as pool:
+
+        def run(tasks: Iterable[Any]) -> Iterator[tuple[Any, Any]]:
+            for task, result in pool.run(tasks):
+                yield task, Failure(str(result)) if isinstance(result, Lost) else result
+
+        yield run

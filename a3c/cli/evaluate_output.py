@@ -1,0 +1,135 @@
+"""An evaluation in the terminal. Names and labels are printed as text, never as markup."""
+
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+from rich.table import Table
+
+from a3c.api.evaluate import Watcher
+from a3c.offline.forecast import rounded
+from a3c.offline.results import Evaluation, Result, number
+
+BARS = "▁▂▃▄▅▆▇█"
+
+
+def _console(stderr: bool = False) -> Console:
+    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = 200
+    return console
+
+
+def _plain(text: str) -> str:
+    """Without the control characters by which a label could steer the terminal."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+class TerminalWatcher(Watcher):
+    def __init__(self) -> None:
+        self._console = _console(stderr=True)
+        columns = "Replaying", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+        self.bar = Progress(*columns, console=self._console, transient=True)
+        self._tenths = 0
+
+    def say(self, sentence: str) -> None:
+        self._console.print(_plain(sentence))
+
+    def progress(self, done: int, total: int) -> None:
+        if self._console.is_terminal:
+            if not self.bar.tasks:
+                self.bar.start()
+                self.bar.add_task("")
+            self.bar.update(self.bar.task_ids[0], completed=done, total=total)
+        elif 10 * done // total > self._tenths:
+            self._tenths = 10 * done // total
+            self.say(f"Replaying: {done} of {total} tasks")
+
+
+@contextmanager
+def terminal_watcher() -> Iterator[Watcher]:
+    watcher = TerminalWatcher()
+    try:
+        yield watcher
+    finally:
+        if watcher.bar.tasks:
+            watcher.bar.stop()
+
+
+def print_evaluation(evaluation: Evaluation) -> None:
+    console, log = _console(), evaluation.log
+
+    def say(text: str = "", style: str = "") -> None:
+        console.print(_plain(text), style=style)
+
+    say(f"{log.source}: {log.episodes:,} episodes, {log.steps:,} steps, horizon {log.horizon}")
+    for column, cells in log.filled.items():
+        say(f"{cells:,} empty cells of '{column}' were filled.")
+    for note in (*log.notes, *log.warnings):
+        say(note)
+    console.print(_table(evaluation.results), soft_wrap=False)
+    for line in dict.fromkeys(line for result in evaluation.results for line in _remarks(result)):
+        say(line)
+    ranking = evaluation.ranking
+    if len(ranking.standings) > 1:
+        span = "" if ranking.method == "importance" else f", first {ranking.episodes:,} episodes"
+        say()
+        say(f"Ranking by {ranking.method}{span}:")
+        for place, one in enumerate(ranking.standings, 1):
+            interval = f"{number(one.low)} to {number(one.high)}"
+            say(f"  {place}. {one.learner}: {number(one.mean_return)} ({interval})")
+    say()
+    say(ranking.verdict, "bold")
+    for candidate in evaluation.candidates:
+        if candidate.learner == ranking.winner and candidate.file:
+            say(f"Settings: {candidate.file}")
+    say(f"Report: {evaluation.report}")
+    say(f"Curves: tensorboard --logdir {shlex.quote(evaluation.tensorboard)}")
+
+
+def _table(results: list[Result]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
+    for title in ("learner", "method", "guarantee"):
+        table.add_column(title, overflow="fold")
+    for title in ("episodes", "mean return (95%)", "curve"):
+        table.add_column(title, justify="right")
+    curves = [_sketch(result) for result in results]
+    heights = np.concatenate(curves)
+    low, span = (heights.min(), np.ptp(heights) or 1) if len(heights) else (0, 1)
+    for result, curve in zip(results, curves, strict=True):
+        interval = f" ({number(result.low)} to {number(result.high)})" if result.curve else ""
+        table.add_row(
+            _plain(result.learner),
+            result.method,
+            "failed" if result.error else result.guarantee,
+            rounded(result.accepted_episodes),
+            number(result.mean_return) + interval,
+            "".join(BARS[round((height - low) / span * (len(BARS) - 1))] for height in curve),
+        )
+    return table
+
+
+def _sketch(result: Result) -> np.ndarray:
+    """Ten means, over stretches that grow, since most learning comes early."""
+    means = np.array([point.mean for point in result.curve])
+    firsts = np.unique((np.linspace(0, 1, 10, endpoint=False) ** 2 * len(means)).astype(int))
+    return np.array([part.mean() for part in np.split(means, firsts[1:]) if len(part)])
+
+
+def _remarks(result: Result) -> list[str]:
+    name = f"{result.learner}, {result.method}"
+    if result.error:
+        return [f"{name} failed: {result.error}"]
+    if result.estimates:
+        figures = (f"{key.replace('_', ' ')} {number(x)}" for key, x in result.estimates.items())
+        usage = ", ".join(figures)
+    else:
+        ending, times = next(iter(result.endings.items()))
+        usage = f"used {result.log_used:.0%} of the log; {ending} in {times} of {result.repeats}"
+        usage += f"; {result.bound}" if result.bound else ""
+    assumptions = [f"{result.method}: {text}" for text in result.assumptions]
+    return [f"{name}: {usage}.", *(f"{name}: {text}" for text in result.warnings), *assumptions]

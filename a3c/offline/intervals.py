@@ -1,0 +1,158 @@
+"""95% intervals that hold the log's noise as well as the shuffle's.
+
+Repeats on the whole log show the shuffle's noise. For the log's, it is split into random halves
+several times and each half is replayed. Half the gap between two halves' means varies as much as
+the whole log's mean would over fresh logs, once the halves' own shuffle noise is taken off.
+"""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.special import stdtrit
+
+# A curve has a point for each of this many episodes, and then one for each further 1%.
+SINGLE_EPISODES = 10_000
+BUCKETS, SIGN_DRAWS = 4_096, 2_000
+
+
+def point_ends(episodes: int) -> np.ndarray:
+    """The last episode of each point of a curve."""
+    ends = list(range(1, min(episodes, SINGLE_EPISODES) + 1))
+    while ends and ends[-1] < episodes:
+        ends.append(min(ends[-1] + ends[-1] // 100, episodes))
+    return np.array(ends, np.int64)
+
+
+def to_points(returns: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """The mean return over each point that a replay finished."""
+    ends = ends[: ends.searchsorted(len(returns), side="right")]
+    if len(ends) <= SINGLE_EPISODES and (not len(ends) or ends[-1] == len(ends)):
+        return returns[: len(ends)]
+    firsts = np.append(0, ends[:-1])
+    return np.add.reduceat(returns[: ends[-1]], firsts) / (ends - firsts)
+
+
+def curve_points(values: np.ndarray) -> int:
+    """How many points come before 5% of the repeats have run out. Averaging only the repeats that
+    last would be biased, since how long a replay lasts depends on what happened in it."""
+    return int((np.isnan(values).mean(axis=0) < 0.05).sum())
+
+
+@contextmanager
+def _gaps_allowed() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        yield
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Arrays end in an axis of points."""
+
+    mean: np.ndarray
+    shuffle_variance: np.ndarray  # of the mean
+    repeats: int
+    gaps: np.ndarray  # [splits, points] half of the gap between two halves; NaN if one ran out
+    gap_variance: np.ndarray  # the shuffle's part in a gap's variance
+
+    def __sub__(self, other: Self) -> "Estimate":
+        splits = min(len(self.gaps), len(other.gaps))
+        return Estimate(
+            self.mean - other.mean,
+            self.shuffle_variance + other.shuffle_variance,
+            min(self.repeats, other.repeats),
+            self.gaps[:splits] - other.gaps[:splits],
+            self.gap_variance + other.gap_variance,
+        )
+
+    def interval(self) -> tuple[np.ndarray, np.ndarray]:
+        splits = (~np.isnan(self.gaps)).sum(axis=0)
+        with _gaps_allowed():
+            of_log = np.maximum(np.nanmean(self.gaps**2, axis=0) - self.gap_variance, 0)
+            # Where halves say nothing, the log is taken to be worth no more than one replay.
+            of_log = np.where(
+                (splits > 1) & ~np.isnan(of_log), of_log, self.shuffle_variance * self.repeats
+            )
+            total = of_log + self.shuffle_variance
+            # Welch and Satterthwaite's degrees of freedom.
+            freedom = total**2 / (
+                of_log**2 / np.maximum(splits, 2)
+                + self.shuffle_variance**2 / max(self.repeats - 1, 2)
+            )
+        margin = np.where(total > 0, stdtrit(freedom, 0.975) * np.sqrt(total), 0)
+        return self.mean - margin, self.mean + margin
+
+
+@dataclass(frozen=True)
+class Samples:
+    """Returns by point; NaN where a replay had run out."""
+
+    whole: np.ndarray  # [repeats, points]
+    halves: np.ndarray  # [splits, 2, repeats, points]
+    ends: np.ndarray  # [points]
+
+    def curve(self) -> Estimate:
+        """The log moves neighbouring episodes together, so its part is measured on their mean,
+        in which there is less of the shuffle."""
+        mean, repeats = np.nanmean(self.whole, axis=0), len(self.whole)
+        reach = np.maximum(self.ends // 4, 2)
+        firsts = self.ends.searchsorted(self.ends - reach)
+        lasts = self.ends.searchsorted(self.ends + reach, side="right")
+        with _gaps_allowed():
+            variance = _variance(self.whole, self.halves)
+            # With rare rewards, one episode's repeats can miss them all; its neighbours' will not.
+            variance = np.maximum(variance, _window_means(variance, firsts, lasts))
+            halves = _window_means(self.halves - mean, firsts, lasts)
+            return Estimate(mean, variance / repeats, repeats, *_gaps(halves))
+
+    def average(self, episodes: int) -> Estimate:
+        """The mean return over the points that end within the first `episodes`."""
+        count = int(self.ends.searchsorted(episodes, side="right"))
+        sizes = np.diff(self.ends[:count], prepend=0)
+        curve = np.nanmean(self.whole[:, :count], axis=0)
+
+        def departure(values: np.ndarray) -> np.ndarray:
+            away = values[..., :count] - curve
+            return (np.nan_to_num(away) @ sizes / (~np.isnan(away) @ sizes))[..., None]
+
+        with _gaps_allowed():
+            whole, halves = departure(self.whole), departure(self.halves)
+            mean, repeats = np.array([curve @ sizes / sizes.sum()]), len(self.whole)
+            return Estimate(mean, _variance(whole, halves) / repeats, repeats, *_gaps(halves))
+
+
+def _variance(whole: np.ndarray, halves: np.ndarray) -> np.ndarray:
+    replays = whole if len(whole) > 1 else halves.reshape(-1, halves.shape[-1])
+    return np.nan_to_num(np.nanvar(replays, axis=0, ddof=1))
+
+
+def _gaps(halves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    means = np.nanmean(halves, axis=2)
+    noise = np.nanvar(halves, axis=2, ddof=1) / (~np.isnan(halves)).sum(axis=2)
+    return (means[:, 0] - means[:, 1]) / 2, np.nanmean(noise, axis=(0, 1)) / 2
+
+
+def _window_means(values: np.ndarray, firsts: np.ndarray, lasts: np.ndarray) -> np.ndarray:
+    def window_sums(terms: np.ndarray) -> np.ndarray:
+        sums = np.cumulative_sum(terms, axis=-1, dtype=np.float64, include_initial=True)
+        return sums[..., lasts] - sums[..., firsts]
+
+    return window_sums(np.nan_to_num(values)) / window_sums(~np.isnan(values))
+
+
+def halves_of_mean(terms: np.ndarray, users: np.ndarray) -> np.ndarray:
+    """`Samples.halves` for an estimate that is a mean of terms, where a split costs only a sum
+    and there is no shuffle. The terms of one user stay together."""
+    mean, buckets = terms.mean(), np.bincount(users % BUCKETS, terms - terms.mean())
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (SIGN_DRAWS, len(buckets)))
+    gaps = signs @ buckets / len(terms)
+    if gaps.any():
+        # Scale away the luck of the draws: their true variance is known.
+        variance = buckets @ buckets / len(terms) ** 2 * len(buckets) / max(len(buckets) - 1, 1)
+        gaps *= np.sqrt(variance / (gaps**2).mean())
+    sides = np.stack([mean + gaps, mean - gaps], axis=1)[:, :, None, None]
+    return sides.repeat(2, axis=2)

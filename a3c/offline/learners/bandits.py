@@ -1,0 +1,71 @@
+"""Learners of the immediate reward, with one bandit for each state."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from a3c.offline.interface import Step
+from a3c.offline.learners.greedy import epsilon_greedy
+
+EPSILON_GREEDY, UCB, THOMPSON = range(3)
+# The last row holds running moments of all rewards.
+COUNT, MEAN, SQUARES = range(3)
+
+
+class Bandit(NamedTuple):
+    """A state's row holds each action's mean reward, then each action's count.
+
+    Uncertainty is measured in the standard deviation of all rewards so far, so that the same
+    settings suit clicks and money.
+    """
+
+    table: np.ndarray
+    policy: np.ndarray
+    scores: np.ndarray
+    noise: np.ndarray  # [states, actions] Thompson's draws for this episode
+    rng: np.random.Generator
+    rule: int
+    exploration: float  # ε, for ε-greedy
+
+    def begin_episode(self) -> None:
+        if self.rule == THOMPSON:
+            for state in range(self.noise.shape[0]):
+                for action in range(self.noise.shape[1]):
+                    self.noise[state, action] = self.rng.standard_normal()
+
+    def choose_policy(self, observation: int, available: np.ndarray | None) -> None:
+        row, pooled, actions = self.table[observation], self.table[-1], len(self.policy)
+        if self.rule == EPSILON_GREEDY:
+            epsilon_greedy(row, self.exploration, available, self.policy)
+            return
+        spread = np.sqrt(pooled[SQUARES] / pooled[COUNT]) if pooled[SQUARES] > 0 else 1.0
+        spread *= self.exploration
+        confidence = 2 * np.log(sum(row[actions : 2 * actions]) + 1)
+        for action in range(actions):
+            mean, count = row[action], row[actions + action]
+            if self.rule == THOMPSON:
+                # The prior counts as one reward at the overall mean.
+                posterior = (mean * count + pooled[MEAN]) / (count + 1)
+                error = spread * self.noise[observation, action] / np.sqrt(count + 1)
+                self.scores[action] = posterior + error
+            else:
+                bonus = spread * np.sqrt(confidence / count) if count else np.inf
+                self.scores[action] = mean + bonus
+        epsilon_greedy(self.scores, 0.0, available, self.policy)
+
+    def observe(self, step: Step) -> None:
+        row, pooled, actions = self.table[step.observation], self.table[-1], len(self.policy)
+        row[actions + step.action] += 1
+        row[step.action] += (step.reward - row[step.action]) / row[actions + step.action]
+        pooled[COUNT] += 1
+        surprise = step.reward - pooled[MEAN]
+        pooled[MEAN] += surprise / pooled[COUNT]
+        pooled[SQUARES] += surprise * (step.reward - pooled[MEAN])
+
+
+def bandit(
+    states: int, actions: int, rule: int, exploration: float, rng: np.random.Generator
+) -> Bandit:
+    table = np.zeros((states + 1, max(2 * actions, 3)))
+    noise = np.zeros((states, actions))
+    return Bandit(table, np.empty(actions), np.empty(actions), noise, rng, rule, exploration)

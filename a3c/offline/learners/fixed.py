@@ -1,0 +1,66 @@
+"""Policies that never learn."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from a3c.errors import InputError
+from a3c.offline.interface import Step
+
+
+class FixedTable(NamedTuple):
+    table: np.ndarray  # [states, actions] probabilities
+    policy: np.ndarray
+
+    def begin_episode(self) -> None:
+        pass
+
+    def choose_policy(self, observation: int, available: np.ndarray | None) -> None:
+        for action in range(len(self.policy)):
+            self.policy[action] = self.table[observation, action]
+
+    def observe(self, step: Step) -> None:
+        pass
+
+
+def log_volume(space: Space) -> float:
+    if isinstance(space, spaces.MultiDiscrete):
+        return float(np.log(space.nvec).sum())
+    if isinstance(space, spaces.MultiBinary):
+        return float(np.prod(space.shape) * np.log(2))
+    if isinstance(space, spaces.Box) and space.is_bounded():
+        return float(np.log(space.high.astype(np.float64) - space.low).sum())
+    raise InputError(f"There is no uniform policy over the unbounded actions {space}.")
+
+
+class UniformDensity:
+    """The uniform policy over actions that are not one discrete choice."""
+
+    updates = "episode"
+
+    def __init__(self, action_space: Space) -> None:
+        self._space, self._log_density = action_space, -log_volume(action_space)
+
+    def log_density(self, observation: Any, action: Any) -> float:
+        space = self._space
+        outside = isinstance(space, spaces.Box) and np.any(
+            (action < space.low) | (action > space.high)
+        )
+        return -np.inf if outside else self._log_density
+
+    def observe(self, step: Step) -> None:
+        pass
+
+
+class FixedGaussian(NamedTuple):
+    means: np.ndarray
+    deviations: np.ndarray
+
+    def gaussian(self, observation: Any) -> tuple[np.ndarray, np.ndarray]:
+        return self.means, self.deviations
+
+    def log_density(self, observation: Any, action: Any) -> float:
+        distances = (np.ravel(action) - self.means) / self.deviations
+        return float(-(distances**2 / 2 + np.log(self.deviations * math.sqrt(math.tau))).sum())

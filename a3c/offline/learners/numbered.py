@@ -1,0 +1,51 @@
+"""A tabular learner behind the log's own observations and actions."""
+
+from typing import Any
+
+import numpy as np
+
+from a3c.offline.interface import Interface, Step
+
+
+class Numbered:
+    def __init__(self, core: Any, interface: Interface, updates: str) -> None:
+        self.core, self.updates = core, updates
+        self._interface = interface
+        self._first_state, self._first_action = interface.first_state, interface.first_action
+        self._observes_states = interface.observes_states
+
+    def _state(self, observation: Any) -> int:
+        if self._observes_states:
+            return int(observation) - self._first_state
+        abstraction = self._interface.abstraction
+        return int(abstraction.states([observation])[0]) if abstraction else 0
+
+    def begin_episode(self) -> None:
+        self.core.begin_episode()
+
+    def probabilities(self, observation: Any, available: np.ndarray | None = None) -> np.ndarray:
+        return self.in_state(self._state(observation), available)
+
+    def in_state(self, state: int, available: np.ndarray | None = None) -> np.ndarray:
+        self.core.choose_policy(state, available)
+        return self.core.policy.copy()
+
+    def observe(self, step: Step) -> None:
+        here, there = self._state(step.observation), self._state(step.next_observation)
+        action = int(step.action) - self._first_action
+        self.core.observe(Step(here, action, step.reward, there, step.terminated, step.truncated))
+
+    def snapshot(self) -> np.ndarray:
+        return self.core.table.copy()
+
+    def restore(self, state: np.ndarray) -> None:
+        self.core.table[:] = state
+
+    def state(self) -> dict[str, np.ndarray]:
+        fields = self.core._asdict().items()
+        scratch = ("policy", "scores")
+        return {k: v for k, v in fields if isinstance(v, np.ndarray) and k not in scratch}
+
+    def load_state(self, state: dict[str, np.ndarray]) -> None:
+        for name, array in self.state().items():
+            array[:] = state[name]

@@ -1,0 +1,84 @@
+"""The report's plots, as PNG images. Labels are drawn as they are, never as mathematics."""
+
+import io
+from collections.abc import Sequence
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from a3c.offline.results import Ranking, Result
+
+STYLE: dict = {
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 10,
+}
+PLOTTED_POINTS = 100
+PLOTTED_CURVES = 10
+
+
+def curves_plot(results: Sequence[Result], order: Sequence[str], logged: float) -> bytes:
+    """Draws the curves that come first in `order`, which also fixes each learner's colour."""
+    drawn = sorted(results, key=lambda result: order.index(result.learner))[:PLOTTED_CURVES]
+    lengths = sorted(result.curve[-1].episode for result in drawn)
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(9, 3.8))
+        axes = figure.subplots()
+        handles = []
+        for result in drawn:
+            episode, mean, low, high = _thinned(result)
+            colour = f"C{order.index(result.learner) % 10}"
+            handles += axes.plot(episode, mean, color=colour, marker="." if len(mean) < 20 else "")
+            axes.fill_between(episode, low, high, color=colour, alpha=0.18, linewidth=0)
+        handles.append(axes.axhline(logged, color="0.4", linestyle=":"))
+        labels = [_short(result.learner) for result in drawn]
+        axes.legend(
+            handles, [*labels, "in the log"], loc="upper left", bbox_to_anchor=(1, 1), frameon=False
+        )
+        if lengths[-1] > 8 * lengths[0]:
+            axes.set_xscale("log")
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(xlabel="Episode", ylabel="Return in that episode")
+        return _png(figure, axes)
+
+
+def ranking_plot(ranking: Ranking, order: Sequence[str]) -> bytes:
+    standings = ranking.standings[: 3 * PLOTTED_CURVES]
+    with matplotlib.rc_context(STYLE):
+        figure = Figure(figsize=(8, 0.6 + 0.35 * len(standings)))
+        axes = figure.subplots()
+        for row, one in enumerate(standings):
+            colour = f"C{order.index(one.learner) % 10}"
+            axes.plot([one.low, one.high], [row, row], color=colour, linewidth=5, alpha=0.4)
+            axes.plot(one.mean_return, row, "o", color=colour)
+        axes.set_yticks(range(len(standings)), [_short(one.learner) for one in standings])
+        axes.set(xlabel="Average return of an episode", ylim=(len(standings) - 0.4, -0.6))
+        return _png(figure, axes)
+
+
+def _thinned(result: Result) -> np.ndarray:
+    """Neighbouring points averaged, in groups that grow, so that a long curve stays readable."""
+    points = np.array([(p.episode, p.mean, p.low, p.high) for p in result.curve])
+    if len(points) <= PLOTTED_POINTS:
+        return points.T
+    firsts = np.unique(
+        (np.linspace(0, 1, PLOTTED_POINTS // 2, endpoint=False) ** 2 * len(points)).astype(int)
+    )
+    return (np.add.reduceat(points, firsts) / np.diff([*firsts, len(points)])[:, None]).T
+
+
+def _short(label: str) -> str:
+    return label if len(label) <= 50 else f"{label[:24]}…{label[-25:]}"
+
+
+def _png(figure: Figure, axes: Axes) -> bytes:
+    axes.grid(alpha=0.25)
+    image = io.BytesIO()
+    figure.savefig(image, format="png", dpi=130, bbox_inches="tight")
+    return image.getvalue()

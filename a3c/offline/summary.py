@@ -1,0 +1,149 @@
+"""Turns the outcomes of a job into results, and describes the log that they came from."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from a3c.offline.evidence import Evidence
+from a3c.offline.forecast import rounded
+from a3c.offline.intervals import Samples
+from a3c.offline.job import Outcome
+from a3c.offline.plans import USABLE_EPISODES, Plan, bound_text
+from a3c.offline.results import LogSummary, Point, Result
+
+# With fewer episodes behind the spread of returns than this, an interval is itself uncertain.
+FEW = 30
+MORE_EPISODES = "A shorter --horizon, --window N or --set max_ratio=R would give more."
+
+
+def summarise(outcome: Outcome, samples: Samples | None, evidence: Evidence) -> Result:
+    plan, batches = outcome.plan, outcome.whole
+    result = Result(
+        learner=plan.candidate.name,
+        method=plan.method,
+        repeats=plan.repeats,
+        guarantee=plan.guarantee.level,
+        assumptions=list(plan.guarantee.reasons),
+        stands_for=stands_for(plan, evidence),
+        forecast_episodes=plan.forecast,
+        bound=bound_description(plan),
+    )
+    if outcome.failure:
+        return replace(result, error=outcome.failure.cause)
+    used = float(np.mean([rows for batch in batches for rows in batch.rows_used]))
+    used = evidence.log.steps if plan.method == "model" else used
+    result = replace(
+        result,
+        accepted_episodes=float(np.mean([count for batch in batches for count in batch.accepted])),
+        rows_used=used,
+        log_used=used / evidence.log.steps,
+        replay_seconds=sum(batch.seconds for batch in batches) / plan.repeats,
+        endings=dict(Counter(end for batch in batches for end in batch.endings).most_common()),
+        estimates=batches[0].estimates,
+    )
+    if samples is None:
+        advice = MORE_EPISODES if plan.bound else "It takes a larger log, or fewer states."
+        warning = f"There is no curve: 5% or more of the replays finished no episode. {advice}"
+        return replace(result, warnings=[warning])
+    curve, average = samples.curve(), samples.average(int(samples.ends[-1]))
+    columns = samples.ends, curve.mean, *curve.interval()
+    low, high = average.interval()
+    size = result.estimates.get("effective_sample_size", FEW)
+    thin = f"The weights leave about {rounded(size)} effective episodes: distrust the interval."
+    return replace(
+        result,
+        mean_return=float(average.mean[0]),
+        low=float(low[0]),
+        high=float(high[0]),
+        curve=list(map(Point, *(column.tolist() for column in columns))),
+        warnings=[thin] if size < FEW else [],
+    )
+
+
+def bound_description(plan: Plan) -> str | None:
+    if plan.bound is None:
+        return None
+    start = " at the start" if plan.bound.follows_policy else ""
+    return f"M = {bound_text(plan.bound.log_bound)}{start} ({plan.bound.description})"
+
+
+def forecast_sentence(plan: Plan) -> str | None:
+    if plan.forecast is None:
+        return None
+    text = f"{plan.candidate.name}, {plan.method}: about {rounded(plan.forecast)} episodes"
+    if plan.bound is None:
+        return f"{text}, by a trial replay."
+    advice = f" {MORE_EPISODES}" if plan.forecast < USABLE_EPISODES else ""
+    return f"{text}, with {bound_description(plan)}.{advice}"
+
+
+def stands_for(plan: Plan, evidence: Evidence) -> str:
+    candidate, conduct = plan.candidate, plan.candidate.conduct
+    if candidate.is_fixed or plan.method == "importance":
+        schedule = "that is held fixed"
+    elif conduct.update_every:
+        schedule = f"that learns after every {conduct.update_every:,} episodes"
+    elif plan.updates == "episode":
+        schedule = "that learns between episodes"
+    else:
+        schedule = "that sees each step as it happens"
+    text = (
+        f"One learner {schedule}, meeting episodes of up to {evidence.horizon:,} "
+        f"step{'s' * (evidence.horizon > 1)} one after another."
+    )
+    if conduct.max_ratio and candidate.algo != "behaviour":
+        reference = conduct.reference if isinstance(conduct.reference, str) else "written"
+        text += f" It stays within a ratio of {conduct.max_ratio:g} of its reference policy"
+        text += " (in its settings file)." if reference == "written" else f" ({reference})."
+    return text
+
+
+def summarise_log(evidence: Evidence, discount: float) -> LogSummary:
+    log, returns = evidence.log, evidence.returns(discount)
+    labels = {feature.column: list(feature.labels) for feature in log.features if feature.labels}
+    if log.action_labels:
+        labels["actions"] = list(log.action_labels)
+    notes = list(log.notes)
+    if log.final_observations is None and log.steps > log.episodes:
+        notes.append("An episode's last observation stands in for the one that followed it.")
+    if discount < 1:
+        notes.append(f"Returns are discounted by {discount:g} a step.")
+    return LogSummary(
+        log.source,
+        log.episodes,
+        log.steps,
+        evidence.horizon,
+        float(returns.mean()),
+        _behaviour(evidence),
+        labels,
+        dict(log.filled),
+        notes,
+        _rare_rewards(evidence, returns),
+    )
+
+
+def _behaviour(evidence: Evidence) -> str:
+    behaviour = evidence.behaviour
+    if behaviour is None:
+        return "not logged"
+    if behaviour.estimate:
+        return f"not logged; estimated by {behaviour.estimate}"
+    if behaviour.tabular:
+        return "logged; a fixed function of the state"
+    if behaviour.floor_everywhere:
+        return f"logged on each row; never below {behaviour.floor.min():.3g}"
+    return "logged on each row; no floor is known"
+
+
+def _rare_rewards(evidence: Evidence, returns: np.ndarray) -> list[str]:
+    if np.ptp(returns) == 0:
+        return ["Every logged episode has the same return, so rarer rewards would go unseen."]
+    squares = ((returns - returns.mean()) / np.ptp(returns)) ** 2
+    carriers = squares.sum() ** 2 / (squares @ squares)
+    if carriers >= FEW:
+        return []
+    return [
+        f"The log is too small to hold its rare rewards: about {carriers:.0f} of its episodes "
+        "carry most of the spread in returns. Others may be missing, and no interval can show it."
+    ]

@@ -1,0 +1,69 @@
+"""A pool of Ray tasks over one large input that they all read."""
+
+import itertools
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+import ray
+from ray.exceptions import RayError, RayTaskError
+
+from a3c.runtime.session import connect, cpu_count
+
+Input = TypeVar("Input")
+Task = TypeVar("Task", bound=Callable[..., Any])
+RETRIES = 3
+
+
+@ray.remote(max_retries=RETRIES)
+def _call(function: Callable[..., Any], *arguments: Any) -> Any:
+    return function(*arguments)
+
+
+class Lost(Exception):
+    """A task whose process died on every try."""
+
+
+class Pool(Generic[Input]):
+    """One task loads the input from storage into Ray's object store. Ray copies it once to each
+    node, where all workers share its arrays, and loads it again if it is lost."""
+
+    def __init__(self, load: Callable[[], Input], workers: int) -> None:
+        self._workers = workers
+        # Training holds its CPUs for as long as it runs; asking for one could wait for ever.
+        cpus = 1 if ray.available_resources().get("CPU", 0) >= 1 else 0
+        self._call = _call.options(num_cpus=cpus, scheduling_strategy="SPREAD")
+        self._input = self._call.remote(load)
+
+    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
+        """Each task with its result, or with `Lost`, as it ends. Tasks are taken one at a time."""
+        waiting, running = iter(tasks), {}
+        try:
+            while True:
+                for task in itertools.islice(waiting, self._workers - len(running)):
+                    running[self._call.remote(task, self._input)] = task
+                if not running:
+                    return
+                (ended,), _ = ray.wait(list(running))
+                yield running.pop(ended), _result(ended)
+        finally:
+            # A cluster that we joined outlives an interrupted job.
+            for reference in running:
+                ray.cancel(reference, force=True)
+
+
+def _result(reference: ray.ObjectRef) -> Any:
+    try:
+        return ray.get(reference)
+    except RayTaskError as error:
+        raise error.cause from None
+    except RayError as error:
+        return Lost(f"Its process died on each of {RETRIES + 1} tries ({type(error).__name__}).")
+
+
+@contextmanager
+def task_pool(
+    load: Callable[[], Input], workers: int | None, address: str | None
+) -> Iterator[Pool[Input]]:
+    with connect(address, workers or cpu_count()):
+        yield Pool(load, workers or max(cpu_count(), 1))
