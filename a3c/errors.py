@@ -14,6 +14,10 @@ class InputError(A3CError, ValueError):
     """Bad input. The message names the cause and the way out; the command exits with status 2."""
 
 
+class EnvironmentFault(A3CError):
+    """An environment returned something that cannot be learned from."""
+
+
 class Interrupted(KeyboardInterrupt):
     """Ctrl-C, after the work was saved. The message says how to go on."""
 

@@ -1,6 +1,6 @@
 """Options that several commands share."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from cyclopts import Parameter
 
@@ -13,3 +13,14 @@ Workers = Annotated[
 ]
 Address = Annotated[str | None, Parameter(help="A running Ray cluster to join, or 'auto'.")]
 TrustCode = Annotated[bool, Parameter(help="Import the code that a stored run or file names.")]
+Run = Annotated[str, Parameter(help="A run's folder: a path, s3://… or gs://….")]
+Steps = Annotated[int | None, Parameter(help="The run's total of environment steps.")]
+Seconds = Annotated[float | None, Parameter(help="Training time for this call.")]
+TargetReturn = Annotated[
+    float | None, Parameter(help="Stop once the last 100 episodes (Atari: 20) average this.")
+]
+Seed = Annotated[int | None, Parameter(help="Seeds every random stream.")]
+Checkpoint = Annotated[Literal["best", "latest"], Parameter(help="Which weights to use.")]
+Target = Annotated[
+    str, Parameter(help="A preset, a YAML file, a Gymnasium id, file.py:Name or module:Name.")
+]

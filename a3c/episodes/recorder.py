@@ -111,9 +111,10 @@ class Recorder:
             "terminated": steps.terminated.astype(bool),
             "truncated": steps.truncated.astype(bool),
             "log_probability": steps.log_probabilities.astype(np.float64),
-            "distribution": steps.distributions.astype(np.float64),
             "weight_version": np.full(valid.shape, steps.weight_version, np.int64),
         }
+        if steps.distributions is not None:
+            rows["distribution"] = steps.distributions.astype(np.float64)
         if steps.available is not None:
             rows["available"] = steps.available.astype(bool)
         self._rows.append({name: x.reshape(-1, *x.shape[2:]) for name, x in rows.items()})

@@ -22,6 +22,7 @@ class Steps:
     log_probabilities: np.ndarray  # [T, N] float64
     # [T, N, width] float64, as in `Log.distributions`. For MultiDiscrete and MultiBinary
     # actions, each component's probabilities, one component after another.
-    distributions: np.ndarray
+    # None for a continuous policy that is no Gaussian.
+    distributions: np.ndarray | None
     available: np.ndarray | None  # [T, N, actions]
     weight_version: int

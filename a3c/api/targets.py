@@ -1,0 +1,66 @@
+"""From a caller's arguments to settings and an environment."""
+
+import os
+from collections.abc import Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from a3c import user_code
+from a3c.errors import InputError
+from a3c.settings.presets import settings_of
+from a3c.settings.training import overlay
+
+if TYPE_CHECKING:
+    from a3c.envs.source import EnvironmentSource
+    from a3c.training.run_folder import RunFolder
+
+
+class Request:
+    """Settings as plain values, with the objects among them set aside under their names."""
+
+    def __init__(self) -> None:
+        self.objects: dict[str, Any] = {}
+
+    def of_target(self, target: Any) -> dict[str, Any]:
+        if isinstance(target, str | os.PathLike):
+            return settings_of(os.fspath(target))
+        return {"target": self._named(target)}
+
+    def of_settings(self, settings: Mapping[str, Any] | None, **options: Any) -> dict[str, Any]:
+        """`settings`, under those of the `options` that were given."""
+        given = {key: value for key, value in options.items() if value is not None}
+        values = overlay({}, {**(settings or {}), **given})
+        for key in ("target", "encoder"):
+            if values.get(key) is not None and callable(values[key]):
+                values[key] = self._named(values[key])
+        if isinstance(values.get("wrappers"), list | tuple):
+            values["wrappers"] = [
+                self._named(wrapper) if callable(wrapper) else wrapper
+                for wrapper in values["wrappers"]
+            ]
+        return values
+
+    def encoder(self, name: str | None) -> Any:
+        return name and (self.objects.get(name) or user_code.load(name))
+
+    def environment_of(self, run: "RunFolder", env: Any, trust_code: bool) -> "EnvironmentSource":
+        """The run's environment, or the caller's `env` in its place."""
+        from a3c.envs.source import find_environment
+
+        settings = run.settings.environment
+        if env is not None:
+            self.objects[settings.target] = env
+        run.require_trust(
+            [name for name in run.settings.code if name not in self.objects], trust_code
+        )
+        return find_environment(settings, self.objects)
+
+    def _named(self, code: Any) -> str:
+        if not (callable(code) or hasattr(code, "step")):
+            raise InputError(f"{code!r} is not a name, an environment, a class or a function.")
+        name = user_code.name_of(code.func if isinstance(code, partial) else code)
+        # A name alone cannot bring back an instance or bound arguments, nor tell two lambdas apart.
+        if not hasattr(code, "__qualname__") or self.objects.get(name, code) is not code:
+            name += f".<{len(self.objects)}>"
+        self.objects[name] = code
+        return name

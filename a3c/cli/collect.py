@@ -1,0 +1,37 @@
+import shlex
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import a3c
+from a3c.cli import options
+from a3c.cli.output import chatter_to_stderr, show
+from a3c.settings.files import parse_assignments
+
+
+def collect(
+    target: options.Target,
+    /,
+    *,
+    policy: Annotated[str, Parameter(help="'uniform', or a run whose policy acts.")] = "uniform",
+    episodes: Annotated[int, Parameter(help="How many to log.")] = 1000,
+    out: Annotated[str | None, Parameter(help="The log's folder; a new one under logs/.")] = None,
+    seed: options.Seed = None,
+    settings: options.Set = (),
+    trust_code: options.TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Log episodes from a uniform or trained policy."""
+    with chatter_to_stderr():
+        result = a3c.collect(
+            target,
+            policy=policy,
+            episodes=episodes,
+            out=out,
+            seed=seed,
+            settings=parse_assignments(settings),
+            trust_code=trust_code,
+        )
+    log = shlex.quote(result.log)
+    summary = f"Logged {result.episodes:,} episodes and {result.steps:,} steps."
+    show(result, as_json, f"{summary}\n\n  a3c inspect {log}\n  a3c evaluate {log}")

@@ -1,0 +1,52 @@
+from typing import Annotated
+
+from cyclopts import Parameter
+
+import a3c
+from a3c.cli import options
+from a3c.cli.training_view import watch
+from a3c.settings.files import parse_assignments
+
+
+def train(
+    target: options.Target,
+    /,
+    *,
+    algo: Annotated[str | None, Parameter(help="The algorithm; a3c by default.")] = None,
+    workers: options.Workers = None,
+    steps: options.Steps = None,
+    seconds: options.Seconds = None,
+    target_return: options.TargetReturn = None,
+    seed: options.Seed = None,
+    out: Annotated[str | None, Parameter(help="The run's folder; a new one under runs/.")] = None,
+    address: options.Address = None,
+    record: Annotated[bool, Parameter(help="Log every episode in the run's folder.")] = False,
+    device: Annotated[str | None, Parameter(help="cpu or cuda.")] = None,
+    from_run: Annotated[
+        str | None, Parameter(name="--from", help="Start from this run's best weights.")
+    ] = None,
+    settings: options.Set = (),
+    trust_code: options.TrustCode = False,
+    as_json: options.Json = False,
+) -> None:
+    """Train an agent."""
+    watch(
+        lambda callback: a3c.train(
+            target,
+            algo=algo,
+            workers=workers,
+            steps=steps,
+            seconds=seconds,
+            target_return=target_return,
+            seed=seed,
+            out=out,
+            address=address,
+            record=record or None,
+            device=device,
+            from_run=from_run,
+            settings=parse_assignments(settings),
+            trust_code=trust_code,
+            callback=callback,
+        ),
+        as_json,
+    )

@@ -1,0 +1,3 @@
+target: Acrobot-v1
+target_return: -100
+steps: 1000000

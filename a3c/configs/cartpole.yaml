@@ -1,0 +1,3 @@
+target: CartPole-v1
+target_return: 475
+steps: 3000000

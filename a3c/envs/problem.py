@@ -1,0 +1,134 @@
+"""What a learner must know of its environment."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Literal, Self
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from a3c.envs.spaces import LEAF_SPACES, leaves, space_from_json, space_to_json
+from a3c.errors import InputError
+from a3c.settings.travel import Traits
+
+MASK_KEY = "action_mask"
+# Where action masks come from: info["action_mask"], env.action_masks() or the observation's key.
+MaskSource = Literal["info", "method", "observation"]
+
+# The smallest side that both stacks of convolutions can take.
+MIN_IMAGE_SIDE = 36
+MAX_WIDTH = 100_000
+MAX_PIXELS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    observation_space: Space
+    action_space: Space
+    masks: MaskSource | None = None
+    atari: bool = False
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.action_space, LEAF_SPACES):
+            raise InputError(
+                f"The action space {self.action_space} is not supported. Use Discrete, "
+                "MultiDiscrete, MultiBinary or Box, with an ActionWrapper if need be."
+            )
+        parts = [space for _, space in leaves(self.observation_space)]
+        pixels = sum(width(part) for part in parts if is_image(part))
+        numbers = sum(width(part) for part in parts if not is_image(part))
+        if pixels + numbers == 0:
+            raise InputError(f"The observation space {self.observation_space} is empty.")
+        for what, size, limit in (
+            ("An observation has {} inputs", numbers, MAX_WIDTH),
+            ("An observation has {} pixel values", pixels, MAX_PIXELS),
+            ("The policy needs {} outputs", width(self.action_space), MAX_WIDTH),
+        ):
+            if size > limit:
+                raise InputError(f"{what.format(f'{size:,}')}, and the limit is {limit:,}.")
+
+    def traits(self, environments: int) -> Traits:
+        return Traits(
+            images=any(is_image(space) for _, space in leaves(self.observation_space)),
+            continuous=isinstance(self.action_space, spaces.Box),
+            atari=self.atari,
+            environments=environments,
+        )
+
+    def require_room_for(self, min_probability: float) -> None:
+        if not min_probability:
+            return
+        if isinstance(self.action_space, spaces.Box):
+            raise InputError("min_probability is for discrete actions, and these are continuous.")
+        most = choices(self.action_space)[0].max()
+        if min_probability * most > 0.999:
+            raise InputError(f"With {most} actions, min_probability must be under 1/{most}.")
+
+    def require_same_spaces(self, other: "Problem", holder: str) -> None:
+        """Refuse to use a network that was made for this problem on the `other`."""
+        for role in ("observation_space", "action_space"):
+            mine, theirs = getattr(self, role), getattr(other, role)
+            if _outline(mine) != _outline(theirs):
+                raise InputError(
+                    f"{holder} was trained with the {role.replace('_', ' ')} {mine}, but this "
+                    f"environment has {theirs}. Use the environment that it was trained on."
+                )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "observation_space": space_to_json(self.observation_space),
+            "action_space": space_to_json(self.action_space),
+            "masks": self.masks,
+            "atari": self.atari,
+        }
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Self:
+        return cls(
+            space_from_json(stored["observation_space"]),
+            space_from_json(stored["action_space"]),
+            stored["masks"],
+            stored["atari"],
+        )
+
+
+def choices(space: Space) -> tuple[np.ndarray, np.ndarray]:
+    """The number of values, and the first value, of each component of a discrete space."""
+    if isinstance(space, spaces.Discrete):
+        return np.array([space.n], np.int64), np.array([space.start], np.int64)
+    if isinstance(space, spaces.MultiDiscrete):
+        return space.nvec.ravel().astype(np.int64), space.start.ravel().astype(np.int64)
+    assert isinstance(space, spaces.MultiBinary)
+    components = math.prod(space.shape)
+    return np.full(components, 2), np.zeros(components, np.int64)
+
+
+def width(space: Space) -> int:
+    """The numbers in a Box, or the one-hot slots of a discrete space."""
+    if isinstance(space, spaces.Box):
+        return math.prod(space.shape)
+    return int(choices(space)[0].sum())
+
+
+def image_axes(space: Space) -> tuple[int, int] | None:
+    """The height and width axes of an image; its other axes are channels or stacked frames."""
+    if not isinstance(space, spaces.Box) or not 2 <= len(space.shape) <= 4:
+        return None
+    shape = space.shape
+    if len(shape) == 2 and space.dtype != np.uint8:
+        return None
+    # Channels are the short axes, whichever end they are at.
+    top = max(range(len(shape) - 1), key=lambda axis: (shape[axis] * shape[axis + 1], axis))
+    return (top, top + 1) if min(shape[top : top + 2]) >= MIN_IMAGE_SIDE else None
+
+
+def is_image(space: Space) -> bool:
+    return image_axes(space) is not None
+
+
+def _outline(space: Space) -> list[Any]:
+    """What a network's shape depends on. Bounds and number types may differ."""
+    return [
+        (path, leaf.shape, isinstance(leaf, spaces.Box) or np.array(choices(leaf)).tolist())
+        for path, leaf in leaves(space)
+    ]

@@ -1,0 +1,157 @@
+"""From the name of an environment to copies of it, on any machine."""
+
+import copy
+import importlib
+import importlib.util
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec, load_env_creator
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+
+from a3c import user_code
+from a3c.envs import atari
+from a3c.errors import InputError, missing_extra, suggest
+from a3c.settings.environment import EnvironmentSettings
+from a3c.settings.presets import preset_names
+
+# Objects that a Python caller handed over, under the names that the settings give them.
+Objects = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class EnvironmentSource:
+    """A recipe that can be pickled, with the user's classes inside it."""
+
+    name: str
+    maker: EnvSpec | Callable[..., gym.Env]
+    arguments: dict[str, Any]
+    wrappers: tuple[Callable[[gym.Env], gym.Env], ...] = ()
+
+    @property
+    def atari(self) -> bool:
+        return isinstance(self.maker, EnvSpec) and atari.is_atari(self.maker)
+
+    @property
+    def is_gymnasiums(self) -> bool:
+        entry_point = getattr(self.maker, "entry_point", None)
+        return self.atari or getattr(entry_point, "__module__", "").startswith("gymnasium.")
+
+    @property
+    def time_limit(self) -> int | None:
+        from_id = self.maker.max_episode_steps if isinstance(self.maker, EnvSpec) else None
+        return self.arguments.get("max_episode_steps", from_id)
+
+    @property
+    def has_vector_version(self) -> bool:
+        return (
+            isinstance(self.maker, EnvSpec)
+            and self.maker.vector_entry_point is not None
+            and not (self.wrappers or self.maker.additional_wrappers)
+        )
+
+    def make(self, **more_arguments: Any) -> gym.Env:
+        arguments = copy.deepcopy(self.arguments) | more_arguments
+        if isinstance(self.maker, EnvSpec):
+            environment = gym.make(self.maker, disable_env_checker=True, **arguments)
+        else:
+            limit = arguments.pop("max_episode_steps", None)
+            environment = self.maker(**arguments)
+            if not isinstance(environment, gym.Env):
+                raise InputError(
+                    f"{self.name} gave a {type(environment).__name__}, not a gymnasium.Env."
+                )
+            if limit:
+                environment = gym.wrappers.TimeLimit(environment, limit)
+        for wrapper in self.wrappers:
+            environment = wrapper(environment)
+        return environment
+
+    def make_vector(self, count: int) -> VectorEnv:
+        """`count` copies, each of which resets on the step after its episode ends."""
+        if self.atari:
+            return atari.make_atari(self.arguments, count)
+        if self.has_vector_version:
+            assert isinstance(self.maker, EnvSpec)
+            own = gym.make_vec(self.maker, count, **self.arguments)
+            if own.metadata.get("autoreset_mode") == AutoresetMode.NEXT_STEP:
+                return own
+            own.close()
+        return SyncVectorEnv([self.make] * count, copy=False)
+
+
+def find_environment(settings: EnvironmentSettings, objects: Objects) -> EnvironmentSource:
+    name = settings.target
+    wrappers = tuple(
+        partial(_find_wrapper(wrapper_name, objects), **arguments)
+        for wrapper in settings.wrappers
+        for wrapper_name, arguments in wrapper.items()
+    )
+    if name not in objects and ":" in name and "<" in name:
+        raise InputError(
+            f"{name} was defined inside a function, so it cannot be imported. "
+            "Pass it again from Python, as env=…"
+        )
+    if name in objects or user_code.is_reference(name):
+        found = objects[name] if name in objects else user_code.load(name)
+        maker = partial(copy.deepcopy, found) if isinstance(found, gym.Env) else found
+        if not callable(maker):
+            raise InputError(f"{name} is neither an environment nor a function that makes one.")
+        return EnvironmentSource(name, maker, settings.env, wrappers)
+    spec = _find_spec(name)
+    if not atari.is_atari(spec):
+        return EnvironmentSource(name, spec, settings.env, wrappers)
+    if wrappers:
+        raise InputError(
+            "Atari games take no wrappers. Set their preprocessing with env.img_height, "
+            "env.frameskip and so on, or train on a function of your own that makes the game."
+        )
+    return EnvironmentSource(name, spec, atari.atari_arguments(spec, settings.env))
+
+
+def _find_wrapper(name: str, objects: Objects) -> Callable[..., gym.Env]:
+    if name in objects:
+        return objects[name]
+    if ":" in name:
+        return user_code.load(name)
+    if name not in gym.wrappers.__all__:
+        raise InputError(f"There is no wrapper '{name}'. {suggest(name, gym.wrappers.__all__)}")
+    return getattr(gym.wrappers, name)
+
+
+def _find_spec(target: str) -> EnvSpec:
+    module, _, name = target.rpartition(":")
+    importlib.import_module("a3c.envs.tabular")
+    if module:
+        user_code.load(f"{module}:__name__")
+    if name not in gym.registry:
+        _register_atari(name)
+    if name not in gym.registry:
+        hint = suggest(name, [*preset_names(), *gym.registry])
+        raise InputError(
+            f"There is no environment or preset '{name}'. "
+            + (f"{hint} " if hint.endswith("?") else "")
+            + f"Give a preset ({', '.join(preset_names())}), a YAML file, a Gymnasium id, "
+            "file.py:Name or module:Name."
+        )
+    spec = gym.registry[name]
+    if not isinstance(spec.entry_point, str) or atari.is_atari(spec):
+        return spec
+    try:
+        # As an object, a class that the user's script registered reaches the workers.
+        return replace(spec, entry_point=load_env_creator(spec.entry_point))
+    except (gym.error.DependencyNotInstalled, ImportError) as error:
+        for extra in ("box2d", "mujoco"):
+            if f"gymnasium.envs.{extra}" in spec.entry_point:
+                raise missing_extra(extra, name) from None
+        raise InputError(f"{name} cannot be imported: {error}") from None
+
+
+def _register_atari(name: str) -> None:
+    if importlib.util.find_spec("ale_py"):
+        importlib.import_module("ale_py")
+    elif name.startswith("ALE/") or "NoFrameskip" in name:
+        raise missing_extra("atari", name)

@@ -1,0 +1,104 @@
+"""Copies of an environment, stepped together, with what they return checked."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from a3c.envs.problem import MASK_KEY, Problem, width
+from a3c.envs.source import EnvironmentSource
+from a3c.envs.spaces import leaves, pick
+from a3c.errors import EnvironmentFault
+
+
+class Outcome(NamedTuple):
+    rewards: np.ndarray
+    terminated: np.ndarray
+    truncated: np.ndarray
+    life_lost: np.ndarray | None
+
+
+class Environments:
+    """After `reset` and each `step`, `observations` and `available` hold until the next call."""
+
+    observations: list[np.ndarray]  # [N, …] for each leaf of the observation space
+    available: np.ndarray | None = None  # [N, actions]
+
+    def __init__(self, source: EnvironmentSource, problem: Problem, count: int) -> None:
+        self.count = count
+        self._name = source.name
+        self._problem = problem
+        self._paths = [path for path, _ in leaves(problem.observation_space)]
+        self._vector = source.make_vector(count)
+        self._steps = 0
+        self._lives = np.zeros(count, np.int32)
+
+    def reset(self, seed: int | None) -> None:
+        observations, info = self._vector.reset(seed=seed)
+        self._take(observations, info, np.zeros(self.count, bool))
+        self._lost_lives(info)
+
+    def step(self, actions: np.ndarray) -> Outcome:
+        self._steps += 1
+        observations, rewards, terminated, truncated, info = self._vector.step(
+            within_bounds(self._problem.action_space, actions)
+        )
+        self._require_finite(rewards, "reward")
+        self._take(observations, info, terminated | truncated)
+        return Outcome(rewards, terminated, truncated, self._lost_lives(info))
+
+    def close(self) -> None:
+        self._vector.close()
+
+    def _take(self, observations: Any, info: dict[str, Any], ended: np.ndarray) -> None:
+        self.observations = [np.asarray(pick(observations, path)) for path in self._paths]
+        for leaf in self.observations:
+            if leaf.dtype.kind == "f":
+                self._require_finite(leaf, "observation")
+        if self._problem.masks:
+            self.available = self._masks(observations, info, ended)
+
+    def _lost_lives(self, info: dict[str, Any]) -> np.ndarray | None:
+        if not self._problem.atari:
+            return None
+        lost, self._lives = info["lives"] < self._lives, info["lives"].copy()
+        return lost
+
+    def _masks(self, observations: Any, info: dict[str, Any], ended: np.ndarray) -> np.ndarray:
+        actions = width(self._problem.action_space)
+        match self._problem.masks:
+            case "observation":
+                given = observations[MASK_KEY]
+            case "method":
+                given = self._vector.call("action_masks")  # type: ignore[attr-defined]
+            case _:
+                given = info.get(MASK_KEY, [None] * self.count)
+        if not isinstance(given, np.ndarray) or given.dtype == object:
+            given = [np.zeros(actions) if mask is None else np.hstack(mask) for mask in given]
+        available = np.array(given, bool).reshape(self.count, -1)
+        if available.shape[1] != actions:
+            raise self._fault(0, f"a mask of {available.shape[1]} entries for {actions} actions")
+        # Nothing is chosen in a final state, so its mask may be empty or absent.
+        available[ended] = True
+        stuck = ~available.any(axis=1)
+        if stuck.any():
+            raise self._fault(int(stuck.argmax()), "an action mask that allows no action")
+        return available
+
+    def _require_finite(self, batch: np.ndarray, what: str) -> None:
+        if not np.isfinite(batch).all():
+            position = tuple(np.argwhere(~np.isfinite(batch))[0])
+            raise self._fault(position[0], f"{batch[position]} in its {what}")
+
+    def _fault(self, copy: int, what: str) -> EnvironmentFault:
+        return EnvironmentFault(
+            f"{self._name} (copy {copy}) returned {what} at step {self._steps}."
+        )
+
+
+def within_bounds(space: spaces.Space, actions: np.ndarray) -> np.ndarray:
+    """Sampled actions as the environment must get them."""
+    if isinstance(space, spaces.Box):
+        actions = actions if space.dtype.kind == "f" else np.rint(actions)
+        actions = np.minimum(np.maximum(actions, space.low), space.high)
+    return actions.astype(space.dtype, copy=False)

@@ -1,0 +1,116 @@
+"""From the leaves of an observation to one row of features."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from gymnasium import Space, spaces
+from torch import Tensor, nn
+
+from a3c.envs.problem import choices, image_axes
+from a3c.envs.spaces import assemble, leaves
+from a3c.errors import InputError
+
+EncoderFactory = Callable[[Space], nn.Module]
+
+# (filters, kernel, stride)
+CONVOLUTIONS = {
+    "a3c": ((16, 8, 4), (32, 4, 2)),
+    "nature": ((32, 8, 4), (64, 4, 2), (64, 3, 1)),
+}
+# Larger images are averaged down, or the first dense layer would dwarf the network.
+_LARGEST_SIDE = 128
+
+
+class OneHot(nn.Module):
+    offsets: Tensor
+
+    def __init__(self, space: Space) -> None:
+        super().__init__()
+        sizes, starts = choices(space)
+        self._width = int(sizes.sum())
+        self.register_buffer("offsets", torch.tensor(np.cumsum(sizes) - sizes - starts))
+
+    def forward(self, batch: Tensor) -> Tensor:
+        slots = batch.reshape(-1, len(self.offsets)).long() + self.offsets
+        return torch.zeros(slots.shape[0], self._width, device=slots.device).scatter(1, slots, 1.0)
+
+
+class Flat(nn.Module):
+    def __init__(self, space: Space) -> None:
+        super().__init__()
+        self._width = math.prod(space.shape or ())
+
+    def forward(self, batch: Tensor) -> Tensor:
+        return batch.reshape(-1, self._width).float()
+
+
+class Convolutions(nn.Module):
+    def __init__(self, space: Space, kind: str) -> None:
+        super().__init__()
+        shape, axes = space.shape, image_axes(space)
+        assert shape is not None
+        assert axes is not None
+        sides = [shape[axis] for axis in axes]
+        channels = math.prod(shape) // math.prod(sides)
+        self._order = [0, *(1 + axis for axis in range(len(shape)) if axis not in axes)]
+        self._order += [1 + axis for axis in axes]
+        self._image_shape = (-1, channels, *sides)
+        shrink = [math.ceil(side / _LARGEST_SIDE) for side in sides]
+        self.layers = nn.Sequential(*([nn.AvgPool2d((*shrink,))] if max(shrink) > 1 else []))  # type: ignore[arg-type]
+        for filters, kernel, stride in CONVOLUTIONS[kind]:
+            self.layers.append(initialised(nn.Conv2d(channels, filters, kernel, stride)))
+            self.layers.append(nn.ReLU(inplace=True))
+            channels = filters
+
+    def forward(self, batch: Tensor) -> Tensor:
+        images = batch.permute(self._order).reshape(self._image_shape)
+        images = images.to(next(self.parameters()).dtype)
+        if not torch.compiler.is_exporting():
+            images = images.contiguous(memory_format=torch.channels_last)
+        return self.layers(images).permute(0, 2, 3, 1).flatten(1)
+
+
+class BuiltInEncoder(nn.Module):
+    """Encodes each leaf by its kind, and joins the results."""
+
+    def __init__(self, space: Space, convolutions: str) -> None:
+        super().__init__()
+        self.parts = nn.ModuleList(_encoder_of(leaf, convolutions) for _, leaf in leaves(space))
+
+    def forward(self, observations: Sequence[Tensor]) -> Tensor:
+        features = [part.forward(leaf) for part, leaf in zip(self.parts, observations, strict=True)]
+        return features[0] if len(features) == 1 else torch.cat(features, dim=1)
+
+
+class UserEncoder(nn.Module):
+    """Hands the user's module a batch in the shape of the observation space."""
+
+    def __init__(self, space: Space, factory: EncoderFactory) -> None:
+        super().__init__()
+        self._space = space
+        self._real = [isinstance(leaf, spaces.Box) for _, leaf in leaves(space)]
+        self.module = factory(space)
+        if not isinstance(self.module, nn.Module):
+            raise InputError(f"The encoder is a {type(self.module).__name__}, not a torch module.")
+
+    def forward(self, observations: Sequence[Tensor]) -> Tensor:
+        typed = (
+            leaf.float() if real else leaf.long()
+            for leaf, real in zip(observations, self._real, strict=True)
+        )
+        return self.module(assemble(self._space, typed)).flatten(1)
+
+
+def _encoder_of(space: Space, convolutions: str) -> nn.Module:
+    if image_axes(space):
+        return Convolutions(space, convolutions)
+    return Flat(space) if isinstance(space, spaces.Box | spaces.MultiBinary) else OneHot(space)
+
+
+def initialised(layer: nn.Linear | nn.Conv2d, gain: float = 2**0.5) -> nn.Linear | nn.Conv2d:
+    nn.init.orthogonal_(layer.weight, gain)  # type: ignore[arg-type]
+    assert layer.bias is not None
+    nn.init.zeros_(layer.bias)
+    return layer

@@ -1,0 +1,126 @@
+"""One network with a policy head and a value head."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from gymnasium import spaces
+from torch import Tensor, nn
+
+from a3c.envs.problem import Problem, is_image
+from a3c.envs.spaces import leaves
+from a3c.networks.distributions import distribution_over
+from a3c.networks.encoders import BuiltInEncoder, EncoderFactory, UserEncoder, initialised
+from a3c.networks.inputs import Inputs
+from a3c.networks.normalisers import ImageNormaliser, VectorNormaliser
+from a3c.networks.trunk import Trunk
+from a3c.settings.network import NetworkSettings
+
+
+class PolicyValueNetwork(nn.Module):
+    def __init__(
+        self, problem: Problem, settings: NetworkSettings, encoder: EncoderFactory | None = None
+    ) -> None:
+        super().__init__()
+        self.problem = problem
+        self.device = torch.device("cpu")
+        space = problem.observation_space
+        parts = [leaf for _, leaf in leaves(space)]
+        self.normalisers = nn.ModuleDict(
+            {
+                str(position): (ImageNormaliser if is_image(leaf) else VectorNormaliser)(leaf)
+                for position, leaf in enumerate(parts)
+                if isinstance(leaf, spaces.Box)
+                and (settings.normalise_observations or is_image(leaf))
+            }
+        )
+        self._normaliser_of = [self.normalisers._modules.get(str(n)) for n in range(len(parts))]
+        example = self._normalised(self.tensors(example_observation(problem)))
+        self.trunks = nn.ModuleList(
+            Trunk(
+                UserEncoder(space, encoder)
+                if encoder
+                else BuiltInEncoder(space, settings.convolutions),
+                example,
+                settings,
+            )
+            for _ in range(2 if settings.separate_value else 1)
+        )
+        self.memory_width = 2 * settings.lstm * len(self.trunks)
+        self.distribution = distribution_over(problem.action_space, settings)
+        width = int(self.trunks[0].width)  # type: ignore[arg-type]
+        # Small first weights make the first policy almost uniform.
+        self.policy_head = initialised(nn.Linear(width, self.distribution.width), gain=0.01)
+        self.value_head = initialised(nn.Linear(width, 1), gain=1.0)
+        # Dropout or batch statistics in a user's encoder would make acting and learning disagree.
+        self.eval()
+
+    def forward(
+        self,
+        observations: Sequence[Tensor],
+        available: Tensor | None,
+        memory: Tensor,
+        first: Tensor,
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The distribution's parameters, the value's features, and the memory afterwards."""
+        observations = self._normalised(observations)
+        if len(self.trunks) == 1:
+            features, memory = self.trunks[0].forward(observations, memory, first)
+            value_features = features
+        else:
+            (features, policy_memory), (value_features, value_memory) = (
+                trunk.forward(observations, part, first)
+                for trunk, part in zip(self.trunks, memory.chunk(2, dim=1), strict=True)
+            )
+            memory = torch.cat([policy_memory, value_memory], dim=1)
+        parameters = self.distribution.forward(self.policy_head.forward(features), available)
+        return parameters, value_features, memory
+
+    def assess(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The distribution's parameters, the values [T·N], and the memory afterwards."""
+        parameters, features, memory = self._run(inputs, memory)
+        return parameters, self.value_head(features).squeeze(1), memory
+
+    def policy(self, inputs: Inputs, memory: Tensor) -> tuple[np.ndarray, Tensor]:
+        """The distribution's parameters and the memory afterwards, with no gradient."""
+        with torch.inference_mode():
+            parameters, _, after = self._run(inputs, memory)
+        # A tensor from inference mode could not start a later gradient.
+        return parameters.cpu().numpy(), after.clone() if self.memory_width else memory
+
+    def empty_memory(self, copies: int) -> Tensor:
+        return torch.zeros(copies, self.memory_width, device=self.device)
+
+    def tensors(self, arrays: Sequence[np.ndarray]) -> list[Tensor]:
+        return [torch.from_numpy(array).to(self.device) for array in arrays]
+
+    def place(self, device: str, bfloat16: bool) -> None:
+        """Move to the device, and optionally halve the precision of the costly layers."""
+        self.device = torch.device(device)
+        self.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if bfloat16:
+            for module in self.modules():
+                if isinstance(module, Trunk):
+                    module.encoder.bfloat16()
+                    module.dense[:1].bfloat16()
+                elif isinstance(module, ImageNormaliser):
+                    module.mean = module.mean.bfloat16()
+
+    def _run(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        first, *observations = self.tensors([inputs.first, *inputs.observations])
+        available = None if inputs.available is None else self.tensors([inputs.available])[0]
+        return self.forward(observations, available, memory, first)
+
+    def _normalised(self, observations: Sequence[Tensor]) -> list[Tensor]:
+        return [
+            leaf if normaliser is None else normaliser.forward(leaf)
+            for normaliser, leaf in zip(self._normaliser_of, observations, strict=True)
+        ]
+
+
+def example_observation(problem: Problem, rows: int = 1) -> list[np.ndarray]:
+    """Valid rows for each leaf, to find shapes with."""
+    return [
+        np.full((rows, *(leaf.shape or ())), getattr(leaf, "start", 0), leaf.dtype)
+        for _, leaf in leaves(problem.observation_space)
+    ]

@@ -1,0 +1,18 @@
+"""A network's numbers as they travel and are stored. Nothing here needs torch."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from a3c.maths.moments import Moments
+
+# The name and shape of each parameter, in the order of the flat array.
+Layout = dict[str, tuple[int, ...]]
+Statistics = dict[str, Moments]
+
+
+@dataclass(frozen=True)
+class Weights:
+    parameters: np.ndarray  # flat, float32
+    statistics: Statistics  # of the normalisers
+    version: int = 0  # the number of updates behind these parameters

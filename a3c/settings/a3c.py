@@ -1,0 +1,42 @@
+"""A3C's settings, and their defaults for each kind of problem."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeFloat, PositiveInt
+
+from a3c.settings.network import NetworkSettings
+from a3c.settings.optimiser import OptimiserSettings
+from a3c.settings.travel import Traits, Travel
+
+
+class A3CSettings(NetworkSettings, OptimiserSettings):
+    rollout: PositiveInt | Literal["episode"] = Field(
+        16, description="Steps of each environment in one gradient, or `episode`."
+    )
+    gamma: float = Field(0.99, ge=0, le=1, description="The discount γ.")
+    gae_lambda: float = Field(0.95, ge=0, le=1, description="GAE's λ; 1 gives the n-step return.")
+    entropy_weight: NonNegativeFloat = Field(0.01, description="Of the entropy bonus.")
+    value_weight: NonNegativeFloat = Field(0.5, description="Of the value's squared error.")
+    normalise_returns: bool = Field(
+        True, description="Divide rewards by the running size of the discounted return."
+    )
+    normalise_advantages: bool = Field(False, description="Standardise them in each rollout.")
+    clip_rewards: bool = Field(False, description="Learn from the rewards' signs alone.")
+    life_loss_ends_return: bool = Field(True, description="On Atari, as if the episode had ended.")
+
+    @property
+    def travel(self) -> Travel:
+        return Travel(payload="gradients", timing="as it comes", rollout=self.rollout)
+
+    @staticmethod
+    def defaults(traits: Traits) -> dict[str, Any]:
+        chosen: dict[str, Any] = {"learning_rate": 2e-3}
+        if traits.continuous:
+            chosen |= {"entropy_weight": 0.0}
+        if traits.images:
+            chosen |= {"hidden": (256,), "rollout": 8, "learning_rate": 7e-4}
+        if traits.atari:
+            chosen |= {"clip_rewards": True, "normalise_returns": False}
+        # Fewer environments give a noisier gradient, which needs a smaller step.
+        chosen["learning_rate"] *= min(1.0, traits.environments / 16) ** 0.5
+        return chosen

@@ -1,0 +1,28 @@
+"""When a run stops, and what it does beside learning."""
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from a3c.settings.base import Settings
+
+
+class RunSettings(Settings):
+    algo: str = Field("a3c", description="The algorithm.")
+    steps: PositiveInt | None = Field(None, description="Environment steps over all workers.")
+    seconds: PositiveFloat | None = Field(None, description="Training time of this call.")
+    target_return: float | None = Field(None, description="Stop at this mean raw return.")
+    return_window: PositiveInt = Field(100, description="Episodes in that mean; 20 on Atari.")
+    seed: NonNegativeInt | None = Field(None, description="Drawn and stored if not given.")
+    workers: int | None = Field(
+        None, ge=0, le=10_000, description="One a CPU by default; 0 runs without Ray."
+    )
+    device: str = Field(
+        "cpu", pattern=r"^(cpu|cuda(:\d+)?)$", description="Where workers run the network."
+    )
+    record: bool = Field(False, description="Log every episode under `episodes/`.")
+    checkpoint_seconds: float = Field(30, gt=0, le=60, description="Between checkpoints.")
+    eval_episodes: NonNegativeInt = Field(
+        20, description="In each evaluation (10 on Atari); 0 ranks checkpoints by training return."
+    )
+    hang_seconds: PositiveFloat = Field(
+        600, description="A worker whose environments take longer over one step is replaced."
+    )

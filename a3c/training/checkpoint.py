@@ -1,0 +1,99 @@
+"""A run's state as one safetensors file. Its JSON is in the header, so one write stores both."""
+
+import json
+import math
+import zlib
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+import safetensors.numpy
+
+from a3c.errors import InputError
+from a3c.maths.moments import Moments
+from a3c.networks.weights import Layout, Weights
+
+FORMAT = 1
+
+
+@dataclass
+class Tally:
+    """What the run has done, over all its calls."""
+
+    steps: int = 0
+    episodes: int = 0
+    dropped_updates: int = 0
+    recent_returns: list[float] = field(default_factory=list)
+    recent_lengths: list[int] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    layout: Layout
+    weights: Weights
+    optimiser: np.ndarray  # [2, parameters]
+    tally: Tally
+    # The mean return by which this checkpoint was ranked, if it was.
+    score: float | None = None
+
+
+class DamagedCheckpoint(InputError):
+    pass
+
+
+def encode(checkpoint: Checkpoint) -> bytes:
+    weights = checkpoint.weights
+    ends = np.cumsum([math.prod(shape) for shape in checkpoint.layout.values()])
+    pieces = np.split(weights.parameters, ends[:-1])
+    tensors = {"optimiser": checkpoint.optimiser}
+    for (name, shape), piece in zip(checkpoint.layout.items(), pieces, strict=True):
+        tensors[f"parameters/{name}"] = piece.reshape(shape)
+    for name, moments in weights.statistics.items():
+        for part, values in moments._asdict().items():
+            tensors[f"statistics/{name}/{part}"] = np.array(values, np.float64, order="C")
+    described = {
+        "format": FORMAT,
+        "parameters": list(checkpoint.layout),
+        "statistics": list(weights.statistics),
+        "updates": weights.version,
+        "tally": asdict(checkpoint.tally),
+        "score": checkpoint.score,
+        "crc32": _checksum(tensors),
+    }
+    return safetensors.numpy.save(tensors, {"a3c": json.dumps(described)})
+
+
+def decode(data: bytes, name: str) -> Checkpoint:
+    try:
+        tensors = safetensors.numpy.load(data)
+        header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+        described = json.loads(header["__metadata__"]["a3c"])
+        if described["format"] <= FORMAT:
+            return _assemble(tensors, described)
+    except (safetensors.SafetensorError, ValueError, KeyError, TypeError) as error:
+        raise DamagedCheckpoint(f"The checkpoint {name} is damaged ({error}).") from None
+    raise InputError(f"{name} was written by a newer a3c. Upgrade a3c to open it.")
+
+
+def _assemble(tensors: dict[str, np.ndarray], described: dict) -> Checkpoint:
+    if _checksum(tensors) != described["crc32"]:
+        raise ValueError("its checksum does not match")
+    named = {name: tensors[f"parameters/{name}"] for name in described["parameters"]}
+    statistics = {}
+    for name in described["statistics"]:
+        samples, mean, variance = (tensors[f"statistics/{name}/{part}"] for part in Moments._fields)
+        statistics[name] = Moments(float(samples), mean, variance)
+    flat = np.concatenate([values.ravel() for values in named.values()])
+    return Checkpoint(
+        {name: values.shape for name, values in named.items()},
+        Weights(flat, statistics, described["updates"]),
+        tensors["optimiser"],
+        Tally(**described["tally"]),
+        described["score"],
+    )
+
+
+def _checksum(tensors: dict[str, np.ndarray]) -> int:
+    checksum = 0
+    for name in sorted(tensors):
+        checksum = zlib.crc32(tensors[name].tobytes(), checksum)
+    return checksum

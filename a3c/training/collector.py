@@ -1,0 +1,120 @@
+"""Steps environments with a policy, and hands over the experience."""
+
+import time
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from a3c.algorithms.rollout import Rollout, rows
+from a3c.envs.problem import Problem
+from a3c.envs.vector import Environments
+from a3c.episodes.steps import Steps
+from a3c.networks.inputs import Inputs
+from a3c.training.buffer import RolloutBuffer
+
+
+class Actor(Protocol):
+    """The policy-value network, or anything else that acts like it."""
+
+    problem: Problem
+
+    @property
+    def distribution(self) -> Any: ...
+
+    def empty_memory(self, copies: int) -> Any: ...
+
+    def policy(self, inputs: Inputs, memory: Any) -> tuple[np.ndarray, Any]: ...
+
+
+class Collected(NamedTuple):
+    rollout: Rollout
+    policies: list[np.ndarray]  # the distribution's parameters at each step
+    steps: int
+    returns: list[float]  # of the episodes that ended
+    lengths: list[int]
+    environment_seconds: float
+
+
+class Collector:
+    def __init__(
+        self,
+        environments: Environments,
+        actor: Actor,
+        seed: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self._environments, self._actor, self._rng = environments, actor, rng
+        self._buffer = RolloutBuffer(actor.problem, environments.count)
+        self._seed: int | None = seed
+        self._needs_reset = True
+
+    def collect(
+        self, length: int | Literal["episode"], keep_going: Callable[[], bool] = lambda: True
+    ) -> Collected | None:
+        """`length` real steps of each environment, on average; None if told to give up."""
+        environments, buffer, actor = self._environments, self._buffer, self._actor
+        buffer.restart()
+        started = time.perf_counter()
+        if self._needs_reset:
+            self._reset()
+        environment_seconds = time.perf_counter() - started
+        # The policy is constant within an episode only if all begin and end in one rollout.
+        whole_episodes = self._needs_reset = length == "episode"
+        wanted = np.inf if length == "episode" else (length - 0.5) * environments.count
+        memory_before = self._memory
+        policies: list[np.ndarray] = []
+        returns: list[float] = []
+        lengths: list[int] = []
+        steps = 0
+        while steps < wanted and not (whole_episodes and self._ended.all()):
+            if not keep_going():
+                self._needs_reset = True
+                return None
+            policy, self._memory = actor.policy(buffer.inputs(), self._memory)
+            actions = actor.distribution.sample(policy, self._rng)
+            started = time.perf_counter()
+            outcome = environments.step(actions)
+            environment_seconds += time.perf_counter() - started
+            valid = ~self._ended
+            buffer.add(actions, outcome, valid)
+            buffer.see(environments.observations, environments.available, first=self._ended)
+            policies.append(policy)
+            steps += int(np.count_nonzero(valid))
+            self._returns += outcome.rewards * valid
+            self._lengths += valid
+            ended = (outcome.terminated | outcome.truncated) & valid
+            if np.count_nonzero(ended):
+                returns += self._returns[ended].tolist()
+                lengths += self._lengths[ended].tolist()
+                self._returns[ended] = self._lengths[ended] = 0
+            self._ended = self._ended | ended if whole_episodes else ended
+        rollout = buffer.rollout(memory_before)
+        return Collected(rollout, policies, steps, returns, lengths, environment_seconds)
+
+    def steps_to_record(self, collected: Collected, weight_version: int) -> Steps:
+        rollout, distribution = collected.rollout, self._actor.distribution
+        described = distribution.describe(np.concatenate(collected.policies))
+        log_probabilities = distribution.log_likelihood(described, rows(rollout.actions))
+        return Steps(
+            rollout.observations,
+            rollout.actions,
+            rollout.rewards,
+            rollout.terminated & rollout.valid,
+            rollout.truncated & rollout.valid,
+            rollout.valid,
+            log_probabilities.reshape(rollout.valid.shape),
+            described.reshape(*rollout.valid.shape, -1) if described.size else None,
+            None if rollout.available is None else rollout.available[:-1],
+            weight_version,
+        )
+
+    def _reset(self) -> None:
+        environments = self._environments
+        environments.reset(self._seed)
+        self._seed = None
+        self._buffer.see(environments.observations, environments.available, first=True)
+        self._memory = self._actor.empty_memory(environments.count)
+        self._ended = np.zeros(environments.count, bool)
+        self._returns = np.zeros(environments.count)
+        self._lengths = np.zeros(environments.count, np.int64)

@@ -1,0 +1,51 @@
+"""When a failed worker is replaced, and when the run gives up."""
+
+import logging
+import traceback
+from collections import Counter
+from dataclasses import dataclass
+
+from a3c.errors import A3CError, EnvironmentFault
+from a3c.training.store import Push
+
+logger = logging.getLogger(__name__)
+
+_TRIES = 3
+_USEFUL_UPDATES = 100
+
+
+@dataclass
+class Record:
+    """What one worker has done in its life."""
+
+    updates: int = 0
+    episodes: int = 0
+
+    def count(self, push: Push) -> None:
+        self.updates += 1
+        self.episodes += len(push.returns)
+
+
+def cause_of(error: BaseException) -> str:
+    """The text to show for a worker's failure. Raises one that a new worker would only repeat."""
+    if isinstance(error, EnvironmentFault):
+        return str(error)
+    if isinstance(error, A3CError):
+        raise error
+    return "".join(traceback.format_exception(error)).rstrip()
+
+
+class Failures:
+    def __init__(self) -> None:
+        self._in_a_row: Counter[int] = Counter()
+
+    def note(self, worker: int, record: Record, cause: str) -> None:
+        """Report a failure. Raises if this worker keeps failing before it has been of any use."""
+        useful = record.episodes > 0 or record.updates >= _USEFUL_UPDATES
+        self._in_a_row[worker] = 0 if useful else self._in_a_row[worker] + 1
+        if self._in_a_row[worker] >= _TRIES:
+            raise A3CError(
+                f"Worker {worker} failed {_TRIES} times in a row without finishing an episode, so "
+                f"the run has stopped. The last cause:\n{cause}"
+            )
+        logger.warning("Worker %d failed and is being replaced. The cause:\n%s", worker, cause)

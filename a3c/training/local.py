@@ -1,0 +1,75 @@
+"""The driver for one process: the same worker and store, called directly."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+
+from a3c.networks.replica import one_thread
+from a3c.networks.weights import Layout, Weights
+from a3c.training.checkpoint import Checkpoint
+from a3c.training.failures import Failures, Record, cause_of
+from a3c.training.job import Job
+from a3c.training.playing import evaluate_weights
+from a3c.training.store import ParameterStore, Progress, Push
+from a3c.training.worker import Worker
+
+
+class LocalDriver:
+    def __init__(self, job: Job, start: Checkpoint | None, interrupted: Callable[[], bool]) -> None:
+        self._job, self._interrupted = job, interrupted
+        self._store = ParameterStore(job.settings.run, job.settings.algorithm, start)
+        self._first_step = start.tally.steps if start else 0
+        self._worker: Worker | None = None
+        self._workers_made = 0
+        self._record = Record()
+        self._failures = Failures()
+
+    def advance(self, seconds: float) -> Progress:
+        deadline = time.monotonic() + seconds
+        try:
+            with one_thread():
+                self._worker = self._worker or self._new_worker()
+                while self._worker.work(self._keep_going) and time.monotonic() < deadline:
+                    pass
+        except (Exception, SystemExit) as error:
+            with suppress(Exception):
+                self._close_worker()
+            self._failures.note(0, self._record, cause_of(error))
+        return self._store.report()
+
+    def checkpoint(self) -> Checkpoint | None:
+        return self._store.checkpoint()
+
+    def evaluate(self, weights: Weights) -> "Future[float]":
+        score: Future[float] = Future()
+        try:
+            score.set_result(evaluate_weights(self._job, weights))
+        except (Exception, SystemExit) as error:
+            score.set_exception(error)
+        return score
+
+    def stop(self) -> Progress:
+        self._store.stop()
+        self._close_worker()
+        return self._store.report()
+
+    def join(self, layout: Layout, initial: Weights) -> Weights | None:
+        return self._store.join(layout, initial)
+
+    def push(self, push: Push) -> Weights | None:
+        self._record.count(push)
+        return self._store.push(push)
+
+    def _keep_going(self) -> bool:
+        return not self._interrupted()
+
+    def _new_worker(self) -> Worker:
+        self._record = Record()
+        self._workers_made += 1
+        return Worker(self._job, self, (self._first_step, self._workers_made))
+
+    def _close_worker(self) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.close()

@@ -1,0 +1,83 @@
+"""Whole episodes of a fixed policy, for scores."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from a3c.envs.source import EnvironmentSource
+from a3c.envs.vector import Environments
+from a3c.networks.inputs import Inputs
+from a3c.networks.policy_value import PolicyValueNetwork
+from a3c.networks.replica import one_thread
+from a3c.networks.weights import Weights
+from a3c.settings.play import PlaySettings
+from a3c.training.job import Job, random_streams
+
+# For an environment with no time limit of its own. Atari's is 30 minutes of play.
+DEFAULT_STEP_LIMIT = 27_000
+
+
+@dataclass
+class Scores:
+    returns: list[float] = field(default_factory=list)
+    lengths: list[int] = field(default_factory=list)
+    # Episodes that the step limit ended.
+    unfinished: int = 0
+
+
+def step_limit(match: PlaySettings, source: EnvironmentSource) -> int:
+    return match.max_steps or source.time_limit or DEFAULT_STEP_LIMIT
+
+
+def play_match(
+    network: PolicyValueNetwork, source: EnvironmentSource, copies: int, match: PlaySettings
+) -> Scores:
+    rounds = -(-match.episodes // copies)
+    count = -(-match.episodes // rounds)
+    with closing(Environments(source, network.problem, count)) as environments:
+        return play_on(environments, network, match, step_limit(match, source))
+
+
+def play_on(
+    environments: Environments,
+    network: PolicyValueNetwork,
+    match: PlaySettings,
+    limit: int,
+    watch: Callable[[], None] = lambda: None,
+) -> Scores:
+    """Play in rounds of one episode a copy. Taking the first to end would favour short ones."""
+    seed, rng = random_streams(match.seed)
+    scores, count = Scores(), environments.count
+    while len(scores.returns) < match.episodes:
+        environments.reset(None if scores.returns else seed)
+        watch()
+        wanted = min(count, match.episodes - len(scores.returns))
+        playing = np.arange(count) < wanted
+        returns, lengths = np.zeros(count), np.zeros(count, np.int64)
+        memory, first = network.empty_memory(count), np.zeros(count, bool)
+        with one_thread():
+            while playing.any() and lengths.max() < limit:
+                inputs = Inputs(environments.observations, environments.available, first)
+                policy, memory = network.policy(inputs, memory)
+                distribution = network.distribution
+                outcome = environments.step(
+                    distribution.mode(policy) if match.greedy else distribution.sample(policy, rng)
+                )
+                watch()
+                returns += outcome.rewards * playing
+                lengths += playing
+                playing &= ~(outcome.terminated | outcome.truncated)
+        scores.returns += returns[:wanted].tolist()
+        scores.lengths += lengths[:wanted].tolist()
+        scores.unfinished += int(playing.sum())
+    return scores
+
+
+def evaluate_weights(job: Job, weights: Weights) -> float:
+    """The mean return on the run's own fixed episodes, so that checkpoints are compared fairly."""
+    replica = job.replica(training=False)
+    replica.load(weights)
+    match = PlaySettings(episodes=job.settings.run.eval_episodes, seed=job.seed)
+    return float(np.mean(play_match(replica.network, job.source, job.copies, match).returns))

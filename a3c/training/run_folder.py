@@ -1,0 +1,164 @@
+"""A run on disk or in a bucket.
+
+run.json        format version, spaces, library versions
+settings.yaml   every setting, resolved
+checkpoints/    best.safetensors, and the last few as <steps>.safetensors
+tensorboard/    events
+episodes/       the log, if the run records one
+"""
+
+import json
+import logging
+import os
+import platform
+import re
+from importlib import metadata
+from typing import Literal, Self
+
+from a3c import user_code
+from a3c.envs.problem import Problem
+from a3c.errors import InputError
+from a3c.settings.files import read_settings, settings_text
+from a3c.settings.training import TrainingSettings
+from a3c.storage import Location, Outbox
+from a3c.training.checkpoint import Checkpoint, DamagedCheckpoint, decode, encode
+
+FORMAT = 1
+KEPT_CHECKPOINTS = 3
+_LIBRARIES = ("a3c", "torch", "ray", "gymnasium", "numpy", "pyarrow", "ale-py")
+_NUMBERED = re.compile(r"\d{15}\.safetensors")
+
+Place = str | os.PathLike[str] | Location
+Which = Literal["best", "latest"]
+
+logger = logging.getLogger(__name__)
+
+
+def is_run(location: Location) -> bool:
+    return (location / "run.json").exists()
+
+
+class RunFolder:
+    def __init__(self, location: Location, settings: TrainingSettings, problem: Problem) -> None:
+        self.location, self.settings, self.problem = location, settings, problem
+        self.events = location / "tensorboard"
+        self.log = location / "episodes"
+        self.outbox = Outbox()
+        self._checkpoints = location / "checkpoints"
+        self._best = self._checkpoints / "best.safetensors"
+        self._kept = [name for name in self._checkpoints.names() if _NUMBERED.fullmatch(name)]
+
+    @classmethod
+    def create(cls, location: Location, settings: TrainingSettings, problem: Problem) -> Self:
+        require_unused(location)
+        folder = cls(location, settings, problem)
+        folder.store_settings(settings)
+        described = {"format": FORMAT, "problem": problem.to_json(), "versions": _versions()}
+        (location / "run.json").write(json.dumps(described, indent=2).encode())
+        return folder
+
+    @classmethod
+    def open(cls, place: Place) -> Self:
+        location = Location.of(place)
+        try:
+            described = json.loads((location / "run.json").read())
+            newer = described["format"] > FORMAT
+            problem = None if newer else Problem.from_json(described["problem"])
+        except (FileNotFoundError, NotADirectoryError):
+            raise InputError(
+                f"There is no run at {location}. Give the folder that `a3c train` printed."
+            ) from None
+        except InputError:
+            raise
+        except (ValueError, KeyError, TypeError, AssertionError) as error:
+            raise InputError(
+                f"{location / 'run.json'} is damaged ({error}). Restore it from a copy."
+            ) from None
+        if problem is None:
+            raise InputError(f"{location} was written by a newer a3c. Upgrade a3c to open it.")
+        values = read_settings(location / "settings.yaml")
+        try:
+            settings = TrainingSettings.parse(values)
+            if settings.run.seed is None or settings.environment.environments is None:
+                raise InputError("It must give the run's seed and environments.")
+        except InputError as error:
+            raise InputError(f"{location / 'settings.yaml'}: {error}") from None
+        return cls(location, settings, problem)
+
+    def require_trust(self, references: list[str], trusted: bool) -> None:
+        user_code.require_trust(references, trusted, f"The run {self.location}")
+
+    def store_settings(self, settings: TrainingSettings) -> None:
+        self.settings = settings
+        (self.location / "settings.yaml").write(settings_text(settings.values()))
+
+    def save_latest(self, checkpoint: Checkpoint) -> None:
+        name = f"{checkpoint.tally.steps:015}.safetensors"
+        # Any with more steps are damaged ones that a resumed run has stepped back from.
+        older = [kept for kept in self._kept if kept < name][-(KEPT_CHECKPOINTS - 1) :]
+        outdated = [self._checkpoints / kept for kept in self._kept if kept not in (*older, name)]
+        self._kept = [*older, name]
+        self.outbox.put(self._checkpoints / name, encode(checkpoint), outdated)
+
+    def save_best(self, checkpoint: Checkpoint) -> None:
+        self.outbox.put(self._best, encode(checkpoint))
+
+    def latest(self) -> Checkpoint | None:
+        """The newest checkpoint that is whole."""
+        damage = []
+        # A run that is still going may have pruned some since the folder was opened.
+        for name in reversed(self._checkpoints.names()):
+            if _NUMBERED.fullmatch(name):
+                try:
+                    checkpoint = _read(self._checkpoints / name)
+                except DamagedCheckpoint as error:
+                    damage.append(str(error))
+                    continue
+                if damage:
+                    logger.warning("%s Using the one before it, %s.", " ".join(damage), name)
+                return checkpoint
+        if damage:
+            raise DamagedCheckpoint(
+                f"{damage[0]} No earlier one is whole. Restore one from a copy."
+            )
+        return self.best()
+
+    def best(self) -> Checkpoint | None:
+        return _read(self._best) if self._best.exists() else None
+
+    def checkpoint(self, which: Which) -> Checkpoint:
+        if which not in ("best", "latest"):
+            raise InputError(f"The checkpoint is 'best' or 'latest', not {which!r}.")
+        try:
+            best = self.best() if which == "best" else None
+        except DamagedCheckpoint as error:
+            raise DamagedCheckpoint(f"{error} Try --checkpoint latest.") from None
+        checkpoint = best or self.latest()
+        if checkpoint is None:
+            raise InputError(
+                f"{self.location} has no checkpoint yet. Train it with: a3c resume {self.location}"
+            )
+        return checkpoint
+
+
+def require_unused(location: Location) -> None:
+    location.check_writable()
+    if is_run(location):
+        raise InputError(
+            f"{location} already holds a run. Go on with it by `a3c resume {location}`, "
+            "or choose another --out."
+        )
+    if not location.is_empty():
+        raise InputError(f"{location} is not empty. Choose another --out.")
+
+
+def _read(file: Location) -> Checkpoint:
+    return decode(file.read(), str(file))
+
+
+def _versions() -> dict[str, str]:
+    versions = {"python": platform.python_version()}
+    for library in _LIBRARIES:
+        for distribution in metadata.distributions(name=library):
+            versions.setdefault(library, distribution.version)
+    return versions

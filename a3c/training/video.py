@@ -1,0 +1,133 @@
+"""Episodes as MP4 or GIF, rendered with no display."""
+
+import io
+import os
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from a3c.envs import atari
+from a3c.envs.problem import Problem
+from a3c.envs.source import EnvironmentSource
+from a3c.envs.vector import Environments, Outcome
+from a3c.errors import InputError, import_extra
+from a3c.networks.policy_value import PolicyValueNetwork
+from a3c.settings.play import PlaySettings
+from a3c.storage import Location
+from a3c.training.playing import Scores, play_on, step_limit
+
+# A GIF is assembled in memory.
+MAX_GIF_PIXELS = 1_000_000_000
+_GIF_FRAMES_PER_SECOND = 25
+
+
+def film_match(
+    network: PolicyValueNetwork, source: EnvironmentSource, match: PlaySettings, file: Location
+) -> Scores:
+    suffix = os.path.splitext(file.name)[1].lower()
+    if suffix not in (".mp4", ".gif"):
+        raise InputError(f"A video is an .mp4 or a .gif file, not {file.name}.")
+    for variable in ("SDL_VIDEODRIVER", "SDL_AUDIODRIVER"):
+        os.environ.setdefault(variable, "dummy")
+    filmed = (_FilmedAtari if source.atari else _Filmed)(source, network.problem)
+    with closing(filmed):
+        film = (_Gif if suffix == ".gif" else _Mp4)(filmed.frames_per_second)
+        scores = play_on(
+            filmed, network, match, step_limit(match, source), lambda: film.add(filmed.frame())
+        )
+    file.write(film.finish())
+    return scores
+
+
+class _Filmed(Environments):
+    def __init__(self, source: EnvironmentSource, problem: Problem) -> None:
+        import_extra("pygame", "video", "Video")
+        rendered = replace(source, arguments=source.arguments | {"render_mode": "rgb_array"})
+        self._cannot_render = InputError(
+            f"{source.name} gives no pictures. For video it must take render_mode='rgb_array' "
+            "and return an image from render()."
+        )
+        try:
+            super().__init__(rendered, problem, 1)
+        except TypeError:
+            raise self._cannot_render from None
+        self.frames_per_second = self._vector.metadata.get("render_fps", 30)
+
+    def frame(self) -> np.ndarray:
+        try:
+            frames: Any = self._vector.render()
+        except NotImplementedError:
+            raise self._cannot_render from None
+        if frames is None or frames[0] is None:
+            raise self._cannot_render
+        return np.asarray(frames[0], np.uint8)
+
+
+class _FilmedAtari(Environments):
+    """ale-py's vector environment shows only the agent's small grey view, so a twin plays along."""
+
+    def __init__(self, source: EnvironmentSource, problem: Problem) -> None:
+        super().__init__(source, problem, 1)
+        self._twin = atari.make_screen(source.arguments)
+        self.frames_per_second = 60 / source.arguments.get("frameskip", 4)
+
+    def reset(self, seed: int | None) -> None:
+        super().reset(seed)
+        self._screen = self._twin.reset(seed=seed)[0]
+
+    def step(self, actions: np.ndarray) -> Outcome:
+        self._screen = self._twin.step(actions.astype(self._twin.action_space.dtype))[0]
+        return super().step(actions)
+
+    def frame(self) -> np.ndarray:
+        return self._screen[0, 0]
+
+
+class _Gif:
+    def __init__(self, frames_per_second: float) -> None:
+        # Browsers slow down a GIF whose frames come too fast.
+        self._every = max(1, round(frames_per_second / _GIF_FRAMES_PER_SECOND))
+        self._milliseconds = 1000 * self._every / frames_per_second
+        self._images: list[Image.Image] = []
+        self._seen = 0
+
+    def add(self, frame: np.ndarray) -> None:
+        if self._seen % self._every == 0:
+            image = Image.fromarray(frame).convert("RGB")
+            self._images.append(image.quantize(method=Image.Quantize.FASTOCTREE))
+            if len(self._images) * image.width * image.height > MAX_GIF_PIXELS:
+                raise InputError("That is too long for a GIF. Lower --max-steps, or write an .mp4.")
+        self._seen += 1
+
+    def finish(self) -> bytes:
+        file, (first, *rest) = io.BytesIO(), self._images
+        first.save(
+            file, "GIF", save_all=True, append_images=rest, duration=self._milliseconds, loop=0
+        )
+        return file.getvalue()
+
+
+class _Mp4:
+    def __init__(self, frames_per_second: float) -> None:
+        av = import_extra("av", "video", "MP4")
+        self._file = io.BytesIO()
+        self._container = av.open(self._file, "w", format="mp4")
+        self._stream = self._container.add_stream("h264", rate=max(1, round(frames_per_second)))
+        self._to_frame: Callable[..., Any] = av.VideoFrame.from_image
+        self._sized = False
+
+    def add(self, frame: np.ndarray) -> None:
+        if not self._sized:
+            # H.264 wants even sides.
+            self._stream.height, self._stream.width = (side + side % 2 for side in frame.shape[:2])
+            self._sized = True
+        self._container.mux(self._stream.encode(self._to_frame(Image.fromarray(frame))))
+
+    def finish(self) -> bytes:
+        self._container.mux(self._stream.encode())
+        self._container.close()
+        return self._file.getvalue()

@@ -1,0 +1,22 @@
+import pytest
+
+from a3c.cli import main
+from a3c.runtime.session import connect
+
+
+@pytest.fixture(scope="session")
+def ray_cluster():
+    """A real Ray with two CPUs, which every later `connect` in this process borrows."""
+    with connect(None, cpus=2):
+        yield
+
+
+@pytest.fixture
+def run_cli(capsys):
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(argument) for argument in arguments])
+        captured = capsys.readouterr()
+        return status, captured.out, captured.err
+
+    return run
