@@ -52,6 +52,8 @@ def distinct_texts(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndar
     encoded = contiguous((cells.fill_null("") if cells.null_count else cells).dictionary_encode())
     positions = to_numpy(encoded.indices)
     trimmed = pc.utf8_trim_whitespace(encoded.dictionary)
+    if not to_numpy(pc.string_is_ascii(trimmed)).all():
+        trimmed = pc.replace_substring(pc.utf8_normalize(trimmed, "NFC"), "\N{NO-BREAK SPACE}", " ")
     if trimmed.equals(encoded.dictionary):
         return trimmed, positions
     merged = trimmed.dictionary_encode()

@@ -24,8 +24,7 @@ from a3c.storage import Location
 
 _TITLE_ROWS = 50
 # Cells are read as text: a type guessed from the first rows would round or refuse later ones.
-_OPTIONS = """header = false, all_varchar = true, null_padding = true, skip = 0, comment = '',
-    quote = '"'"""
+_OPTIONS = "header = false, all_varchar = true, comment = '', quote = '\"'"
 
 
 @dataclass(frozen=True)
@@ -77,14 +76,18 @@ def _read(
     parallel: bool,
 ) -> Piece:
     target = literal(glob.escape(str(path)))
-    [(separator, escape, columns)] = database.sql(
-        f"SELECT Delimiter, Escape, Columns FROM sniff_csv({target}, {_OPTIONS})"
-    ).fetchall()
+    # Without padding DuckDB sees past a title; with it, past a short row.
+    dialects = " UNION ALL ".join(
+        f"SELECT len(Columns), Delimiter, Escape FROM sniff_csv({target}, {_OPTIONS}, {padding})"
+        for padding in ("null_padding = false", "null_padding = true")
+    )
+    columns, separator, escape = max(database.sql(dialects).fetchall(), key=lambda found: found[0])
     # One column more than the sample showed catches a later row with too many cells.
-    width = len(columns) + 1
+    width = columns + 1
     records = f"""read_csv({target}, {_OPTIONS}, auto_detect = false, parallel = {parallel},
         delim = {literal(separator)}, escape = {literal(escape.replace("(empty)", '"'))},
-        hive_partitioning = false, columns = { {f"c{i}": "VARCHAR" for i in range(width)} })"""
+        null_padding = true, skip = 0, hive_partitioning = false,
+        columns = { {f"c{i}": "VARCHAR" for i in range(width)} })"""
     top = database.sql(f"FROM {records} LIMIT {_TITLE_ROWS}").fetchall()
     rows = [[(cell or "").strip() for cell in row] for row in top]
     if not any(map(any, rows)):

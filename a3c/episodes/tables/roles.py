@@ -81,7 +81,8 @@ def header_score(cells: Sequence[str], given: Mapping[str, str]) -> int:
 
 
 def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) -> Roles:
-    rllib = {"eps_id", "actions", "rewards"} <= set(names)
+    policy = _rllib_prefix(source, names)
+    rllib = policy is not None
     columns = {role: _named(source, names, role, text) for role, text in given.items()}
     taken = {name for found in columns.values() for name in found}
     free = [name for name in names if name not in taken]
@@ -89,7 +90,7 @@ def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) ->
     if spoken_for & {"probability", "log_probability"} and not rllib:
         spoken_for |= {"probability", "log_probability"}
     for role in (role for role in ROLES if role not in spoken_for):
-        for default in (role, *(_RLLIB.get(role, ()) if rllib else ())):
+        for default in (role, *(f"{policy}{name}" for name in _RLLIB.get(role, ()) if rllib)):
             if role not in columns and (found := _matching(source, free, default)):
                 columns[role] = found
         for name in free if role in _BY_ACTION else ():
@@ -102,6 +103,18 @@ def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) ->
             columns |= {f"{role}:{name.partition('.')[2]}": (name,) for name in columns.pop(role)}
     _check(source, names, columns)
     return Roles(columns, rllib)
+
+
+def _rllib_prefix(source: str, names: Sequence[str]) -> str | None:
+    """What precedes RLlib's column names: nothing, or `policy_batches.POLICY.`."""
+    prefixes = [
+        name.removesuffix("eps_id")
+        for name in names
+        if re.fullmatch(r"(policy_batches\..+\.)?eps_id", name)
+    ]
+    if len(prefixes) > 1:
+        raise InputError(f"{source} holds the steps of several policies. Export one alone.")
+    return next((prefix for prefix in prefixes if f"{prefix}rewards" in names), None)
 
 
 def _named(source: str, names: Sequence[str], role: str, text: str) -> tuple[str, ...]:

@@ -1,12 +1,14 @@
 """Dates and times as text. Only their order matters."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
 from a3c.episodes.arrow import to_numpy
 from a3c.episodes.tables.database import connect
 
-_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%n", "%I:%M %p", "%I:%M:%S %p", "%H:%M:%S %z")
+_CLOCKS = ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p", "%H:%M:%S %z")
 _NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%a %d %b %Y", "%A %B %d %Y")
 # 1.2.2024, 1/2/2024 and "Feb 1, 2024" all become words with one space between them.
 _WORDS = r"""regexp_replace(replace(replace(text, ',', ''), 'Sept ', 'Sep '),
@@ -29,13 +31,15 @@ def iso_times(cells: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
 
 def read_times(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """Microseconds if 01/02 has the day first, and if it has the month first. NaN where unread."""
-    year_first = f"""coalesce(
-        try_cast(text AS TIMESTAMPTZ), try_strptime(words, {_formats("%Y %m %d")}))"""
-    either = f"""try_strptime(words, {_formats(*_NAMED_MONTHS)}),
-        try_strptime(text, {list(_CLOCKS)})"""
+
+    def parsed(column: str, formats: Sequence[str]) -> str:
+        return f"epoch_us(try_strptime({column}, {list(formats)}))"
+
+    year_first = f"epoch_us(try_cast(text AS TIMESTAMPTZ)), {parsed('words', _formats('%Y %m %d'))}"
+    either = f"{parsed('words', _formats(*_NAMED_MONTHS))}, {parsed('text', _CLOCKS)}"
     readings = [
-        rf"""coalesce(epoch_us(CASE WHEN regexp_matches(text, '^\d{{4}}') THEN {year_first}
-            ELSE coalesce(try_strptime(words, {_formats(day)}), {either}) END)::DOUBLE, 'nan')"""
+        rf"""coalesce(CASE WHEN regexp_matches(text, '^\d{{4}}') THEN coalesce({year_first})
+            ELSE coalesce({parsed("words", _formats(day))}, {either}) END, 'nan'::DOUBLE)"""
         for day in ("%d %m %Y", "%m %d %Y")
     ]
     with connect() as database:

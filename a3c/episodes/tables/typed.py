@@ -103,14 +103,14 @@ def typed_piece(
                     f"{source}, column '{name}' holds packed pickles, and unpacking them could "
                     f"run code. {_PLAIN_RLLIB}"
                 )
-        if is_list(table["rewards"]):
+        if is_list(table[roles.all("reward")[0]]):
             return _unbatched(source, table, roles, line)
     return Piece(source, table, roles, line)
 
 
 def _unbatched(source: str, table: pa.Table, roles: Roles, line: Callable[[int], int]) -> Piece:
     """RLlib's older files have a batch of steps on each row."""
-    batch_of_step = contiguous(table["rewards"]).value_parent_indices()
+    batch_of_step = contiguous(table[roles.all("reward")[0]]).value_parent_indices()
     columns = []
     for name, cells in zip(roles.used, map(contiguous, table.columns), strict=True):
         if not is_list(cells) or not cells.value_parent_indices().equals(batch_of_step):
