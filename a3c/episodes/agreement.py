@@ -24,7 +24,8 @@ def surprise(observed: np.ndarray, expected: np.ndarray, trials: np.ndarray) -> 
 
     This is the root of the binomial deviance. Unlike a z-score, it stays sound for rare events.
     """
-    expected = np.clip(expected, 1e-12, np.maximum(trials, 1) - 1e-9)
+    # One impossible row is a slip in that row, not evidence about all the others.
+    expected = np.clip(expected, 0.01, np.maximum(trials, 1) - 0.01)
     deviance = sum(
         seen * np.log(np.maximum(seen, 1e-300) / np.maximum(due, 1e-12))
         for seen, due in ((observed, expected), (trials - observed, trials - expected))
@@ -34,7 +35,8 @@ def surprise(observed: np.ndarray, expected: np.ndarray, trials: np.ndarray) -> 
 
 def calibration_error(claimed: np.ndarray, happened: np.ndarray) -> float:
     """The worst surprise in how often something happened, overall or where its chance was alike."""
-    bins = np.ceil(claimed * _BINS).astype(np.intp) + (claimed >= 1)
+    # The edges avoid round numbers, or 0.3 and 1 − 0.7 would fall in different bins.
+    bins = (claimed * _BINS + 0.4567).astype(np.intp) + (claimed > 1e-9) + (claimed > 1 - 1e-9)
     counts = [np.bincount(bins, weights) for weights in (happened, claimed, None)]
     return float(surprise(*(np.append(count, count.sum()) for count in counts)).max())
 

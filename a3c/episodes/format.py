@@ -2,7 +2,7 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,7 @@ class Leaf:
     """One array-valued part of an observation, and its column."""
 
     column: str
-    space: Space
+    space: Space = field(compare=False)
 
     @property
     def final_column(self) -> str:

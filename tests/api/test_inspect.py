@@ -1,0 +1,67 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import a3c
+
+VISITS = """user,day,mood,nudge,steps,p
+ann,1,[bold]low,send,2,0.5
+ann,2,high\x1b[2J,wait,,0.5
+bob,1,[bold]low,wait,7,0.5
+"""
+ROLES = {"episode": "user", "step": "day", "observation": "mood", "action": "nudge"}
+ROLES |= {"reward": "steps", "probability": "p"}
+OPTIONS = [word for role, name in ROLES.items() for word in ("--column", f"{role}={name}")]
+
+
+@pytest.fixture
+def visits(tmp_path):
+    (tmp_path / "visits.csv").write_text(VISITS)
+    return str(tmp_path / "visits.csv")
+
+
+def bandit(claimed, actual, whole, seed=0, rows=3000):
+    actions = np.random.default_rng(seed).choice(len(actual), rows, p=actual)
+    logged = [claimed] * rows if whole else np.array(claimed)[actions]
+    return pd.DataFrame({"action": actions, "reward": 1.0, "probability": logged})
+
+
+def test_the_figures_of_a_small_log(visits, run_cli):
+    status, output, _ = run_cli("inspect", visits, *OPTIONS, "--missing", "steps=1", "--json")
+    found = json.loads(output)
+    assert (status, found["log"], found["episodes"], found["steps"]) == (0, visits, 2, 3)
+    assert found["returns"] == {"mean": 5, "least": 3, "median": 5, "greatest": 7}
+    assert found["actions"]["rows"] == {"send": 1, "wait": 2}
+    assert (found["pairs_seen"], found["filled"]) == (3, {"steps": 1})
+    assert {"psrs", "pers", "importance"} <= {m["method"] for m in found["methods"] if m["applies"]}
+
+
+def test_labels_are_printed_as_text(visits, run_cli):
+    _, output, _ = run_cli("inspect", visits, *OPTIONS, "--missing", "steps=1")
+    assert r"[bold]low (2 rows), high\x1b[2J (1 rows)" in output
+    assert "1 empty cells of 'steps'" in output
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (OPTIONS, "row 3, column 'steps': the cell is empty"),
+        (["--column", "reward"], "ROLE=NAME"),
+        (["--column", "reward=a", "--column", "reward=b"], "given twice"),
+    ],
+)
+def test_bad_input_has_status_2(visits, run_cli, options, message):
+    status, output, errors = run_cli("inspect", visits, *options)
+    assert (status, output) == (2, "")
+    assert message in errors
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_agreement_tells_honest_probabilities_from_wrong_ones(whole):
+    honest = [0.899, 0.1, 0.001]
+    for seed in range(10):
+        assert a3c.inspect(bandit(honest, honest, whole, seed)).behaviour.agreement.agrees
+    wrong = a3c.inspect(bandit([0.5, 0.3, 0.2], [0.5, 0.2, 0.3], whole))
+    assert wrong.behaviour.agreement.agrees is False

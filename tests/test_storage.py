@@ -1,0 +1,84 @@
+import os
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import pytest
+
+from a3c.errors import A3CError, InputError
+from a3c.storage import Location, Outbox
+from a3c.storage.disk import Disk
+
+
+@pytest.mark.parametrize("place", ["s3://bucket/run/", "S3://bucket//run", Path("s3://bucket/run")])
+def test_a_uri_is_never_a_local_folder(place):
+    assert Location.of(place) == Location("s3://bucket/run")
+
+
+@pytest.mark.parametrize(
+    "uri",
+    ["https://me:hunter2@host/x", "s3://me:hunter2@bucket/x", "gs://b/x?key=hunter2", "s3://"],
+)
+def test_other_uris_are_refused_without_being_repeated(uri):
+    with pytest.raises(InputError) as refusal:
+        Location.of(uri)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_files_and_folders(tmp_path):
+    folder = Location.of(f"file://{tmp_path}") / "run"
+    folder.check_writable()
+    assert folder.is_empty()
+    assert not folder.exists()
+    (folder / "a/b").write(b"old")
+    (folder / "a/b").write(b"newer")
+    assert (folder / "a/b").read() == b"newer"
+    assert (folder.names(), [file[:2] for file in folder.files()]) == (["a"], [("a/b", 5)])
+    assert not (folder / "a/b").is_empty()
+    with pytest.raises(InputError, match="Cannot write"):
+        (folder / "a/b/c").check_writable()
+    (folder / "a/b").delete()
+    with pytest.raises(FileNotFoundError):
+        (folder / "a/b").read()
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch):
+    def disk_full(_):
+        raise OSError(28, "No space left on device")
+
+    file = Location.of(tmp_path / "weights")
+    file.write(b"old")
+    monkeypatch.setattr(os, "fsync", disk_full)
+    outbox = Outbox()
+    outbox.put(file, b"new", then_delete=[file])
+    with pytest.raises(A3CError, match="No space left"):
+        outbox.drain()
+    with pytest.raises(A3CError, match="No space left"):
+        outbox.put(file, b"newer")
+    assert (os.listdir(tmp_path), file.read()) == (["weights"], b"old")
+
+
+def test_the_outbox_keeps_order_and_waits_only_when_full(tmp_path, monkeypatch):
+    store_is_back, write = threading.Event(), Disk.write
+    monkeypatch.setattr(Disk, "write", lambda *call: (store_is_back.wait(), write(*call)))
+    folder, outbox = Location.of(tmp_path), Outbox(max_bytes=2)
+    outbox.put(folder / "a", b"1")
+    outbox.put(folder / "b", b"2", then_delete=[folder / "a"])
+    third = threading.Thread(target=outbox.put, args=(folder / "b", b"3"))
+    third.start()
+    third.join(0.1)
+    assert third.is_alive()
+
+    store_is_back.set()
+    third.join()
+    outbox.drain()
+    assert (folder.names(), (folder / "b").read()) == (["b"], b"3")
+
+
+def test_local_files_do_not_load_pyarrow(tmp_path):
+    script = (
+        "import sys; from a3c.storage import Location; "
+        "Location.of(sys.argv[1]).write(b''); sys.exit('pyarrow' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path / "file"]).returncode == 0
