@@ -32,6 +32,8 @@ class TrainResult:
     steps_per_second: float
     # Whether opening the run imports the user's code.
     needs_trust: bool
+    # What `load_learner` reads, where an evaluation's candidate ran and left no checkpoints.
+    learner: str | None = None
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from a3c.api.outputs import new_folder
 from a3c.api.targets import Request
+from a3c.api.train_candidate import is_candidate, train_candidate
 from a3c.errors import InputError
 from a3c.settings.network import NetworkSettings
 from a3c.settings.presets import is_preset
@@ -66,6 +67,13 @@ def train(
         # The user's budget replaces the preset's ways of stopping, but not its schedule.
         base = {key: base[key] for key in base.keys() - {"steps", "target_return"}}
     values = overlay(base, changes)
+    location = Location.of(out) if out else new_folder("runs", target)
+    if is_candidate(values):
+        if address or from_run:
+            raise InputError("This learner runs in one process. Leave out --address and --from.")
+        file = Location.of(target) if "algo" in base else None
+        return train_candidate(values, file, request.objects, location, trust_code, callback)
+    values.pop("deployment", None)
     checked = TrainingSettings.parse(values)
 
     # Bad settings are refused above, before these slower imports.
@@ -75,7 +83,6 @@ def train(
     from a3c.training.job import Job
     from a3c.training.run_folder import RunFolder, require_unused
 
-    location = Location.of(out) if out else new_folder("runs", target)
     require_unused(location)
     parent = RunFolder.open(from_run) if from_run else None
     if parent:

@@ -1,7 +1,5 @@
 """`a3c evaluate`."""
 
-import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from json import dumps
 from typing import Annotated
@@ -10,6 +8,7 @@ from cyclopts import Parameter
 
 from a3c.cli.log_options import Column, Missing, parse_pairs
 from a3c.cli.options import Address, Json, Set, TrustCode, Workers
+from a3c.cli.output import chatter_to_stderr
 
 
 @Parameter(name="*")
@@ -87,8 +86,7 @@ def evaluate(
     from a3c.offline.results import as_json
     from a3c.settings.files import parse_assignments
 
-    # Whatever a learner prints must not end up in the JSON.
-    with redirect_stdout(sys.stderr), terminal_watcher() as watcher:
+    with chatter_to_stderr(), terminal_watcher() as watcher:
         evaluation = run(
             log,
             learner,

@@ -99,7 +99,8 @@ def _table(results: list[Result]) -> Table:
         table.add_column(title, justify="right")
     curves = [_sketch(result) for result in results]
     heights = np.concatenate(curves)
-    low, span = (heights.min(), np.ptp(heights) or 1) if len(heights) else (0, 1)
+    # One lucky episode must not flatten every curve.
+    scale = np.quantile(heights, [0.05, 0.95]) if len(heights) else np.zeros(2)
     for result, curve in zip(results, curves, strict=True):
         interval = f" ({number(result.low)} to {number(result.high)})" if result.curve else ""
         table.add_row(
@@ -108,7 +109,7 @@ def _table(results: list[Result]) -> Table:
             "failed" if result.error else result.guarantee,
             rounded(result.accepted_episodes),
             number(result.mean_return) + interval,
-            "".join(BARS[round((height - low) / span * (len(BARS) - 1))] for height in curve),
+            "".join(BARS[round(level)] for level in np.interp(curve, scale, [0, len(BARS) - 1])),
         )
     return table
 

@@ -68,15 +68,16 @@ def _summary(result: "TrainResult") -> str:
     local = "://" not in result.run and result.run.startswith(os.getcwd() + os.sep)
     run = shlex.quote(os.path.relpath(result.run) if local else result.run)
     trust = " --trust-code" if result.needs_trust else ""
+    next_steps = f"  a3c play {run}{trust}\n  a3c resume {run} --seconds 60{trust}\n"
+    if result.learner:
+        next_steps = f"  a3c.load_learner({result.learner!r}{', trust_code=True' * bool(trust)})\n"
     return (
         f"{'Reached the target' if result.reached_target else 'Done'}: "
         f"mean return {_number(result.mean_return)} after {result.steps:,} steps, "
         f"{result.updates:,} updates and {result.episodes:,} episodes.\n"
         f"Trained for {result.train_seconds:.1f} s at {result.steps_per_second:,.0f} steps/s; "
         f"{result.total_seconds:.1f} s in all.\n\n"
-        f"  a3c play {run}{trust}\n"
-        f"  a3c resume {run} --seconds 60{trust}\n"
-        f"  tensorboard --logdir {run}"
+        f"{next_steps}  tensorboard --logdir {run}"
     )
 
 

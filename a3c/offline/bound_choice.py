@@ -20,6 +20,7 @@ from a3c.settings.evaluation import BoundKind
 
 # Asking for the policy in every state before every episode pays only while there are few.
 TABULATED_STATES = {"compiled": 2_000, "python": 100}
+FLOOR_BOUND = "from the behaviour policy's least probability, at every step"
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class BoundChoice:
     follows_policy: bool = False
     uses_successors: bool = False
     needs_floor: bool = True
+    log_worst: float | None = None  # the most that a bound which follows the policy can become
 
     def bound(self, evidence: Evidence) -> Bound:
         shape = evidence.interface.states, max(evidence.interface.actions, 1)
@@ -37,8 +39,8 @@ class BoundChoice:
         return Bound(self.log_bound, self.follows_policy, floor, successors, evidence.horizon)
 
 
-def learns_within(candidate: Candidate, learner: Learner, evidence: Evidence) -> bool:
-    return learner.updates == "step" and evidence.horizon > 1 and not candidate.is_fixed
+def learns_within(learner: Learner, evidence: Evidence) -> bool:
+    return learner.updates == "step" and evidence.horizon > 1
 
 
 def runs_compiled(learner: Learner, evidence: Evidence) -> bool:
@@ -56,7 +58,8 @@ def choose_bound(
     """`constant` asks for one M for the whole run, as unbiased PERS needs."""
     if isinstance(wanted, int | float):
         return BoundChoice("given by you", math.log(wanted), needs_floor=False)
-    if wanted is None and candidate.is_fixed and is_behaviour(learner, evidence):
+    memoryless = candidate.is_fixed and learner.updates == "episode"
+    if wanted is None and memoryless and is_behaviour(learner, evidence):
         return BoundChoice("this policy is the behaviour policy", 0.0, needs_floor=False)
     stated = _stated_ratio(candidate, evidence) if wanted is None else None
     if not evidence.interface.actions:
@@ -65,7 +68,7 @@ def choose_bound(
     speed = "compiled" if runs_compiled(learner, evidence) else "python"
     by_state = speed == "compiled" or evidence.interface.observes_states
     tabulates = by_state and evidence.log.available is None
-    tabulates = tabulates and not learns_within(candidate, learner, evidence)
+    tabulates = tabulates and not learns_within(learner, evidence)
     tabulates = tabulates and (candidate.is_fixed or not constant)
     if wanted in ("exact", "ratio") and not tabulates:
         raise InputError(
@@ -75,20 +78,26 @@ def choose_bound(
         )
     affordable = candidate.is_fixed or evidence.interface.states <= TABULATED_STATES[speed]
     assert evidence.behaviour is not None
+    ceiling, anything = _ceiling(candidate, evidence), np.ones_like(evidence.behaviour.floor)
     certain = evidence.behaviour.floor_everywhere or stated is None
     if wanted in ("exact", "ratio") or (wanted is None and tabulates and affordable and certain):
         exact = wanted != "ratio" and evidence.successors is not None
-        how = "exact, by dynamic programming" if exact else "largest ratio ^ horizon"
+        how = (
+            "exact, by dynamic programming"
+            if exact
+            else "the largest one-step ratio, at every step"
+        )
         start = _log_bound(policies(learner, evidence), evidence, exact)
-        return BoundChoice(how, start, not candidate.is_fixed, exact)
+        if candidate.is_fixed:
+            return BoundChoice(how, start, uses_successors=exact)
+        worst = _log_bound(anything if ceiling is None else ceiling, evidence, exact)
+        return BoundChoice(how, start, True, exact, log_worst=worst)
     if stated:
         return stated
-    ceiling = _ceiling(candidate, evidence) if wanted is None else None
-    if ceiling is not None:
+    if ceiling is not None and wanted is None:
         how = f"from max_ratio = {candidate.conduct.max_ratio:g} and the behaviour policy's floor"
         return BoundChoice(how, _log_bound(ceiling, evidence, True))
-    anything = np.ones_like(evidence.behaviour.floor)
-    return BoundChoice("(1 / least probability) ^ horizon", _log_bound(anything, evidence, False))
+    return BoundChoice(FLOOR_BOUND, _log_bound(anything, evidence, False))
 
 
 def policies(learner: Learner, evidence: Evidence) -> np.ndarray:
@@ -110,7 +119,7 @@ def _stated_ratio(candidate: Candidate, evidence: Evidence) -> BoundChoice | Non
     ratio = candidate.conduct.max_ratio
     if ratio is None or not is_behaviour(build_reference(candidate, evidence.interface), evidence):
         return None
-    how = f"max_ratio ^ horizon, within {ratio:g} of the behaviour policy"
+    how = f"within {ratio:g} of the behaviour policy, at every step"
     return BoundChoice(how, evidence.horizon * math.log(ratio), needs_floor=False)
 
 
@@ -139,5 +148,5 @@ def _without_discrete_actions(evidence: Evidence) -> BoundChoice:
             "action with --min-probability, or a bound on an episode's ratio with --bound NUMBER."
         )
     log_least = math.log(least) if least else logged[0]
-    how = "(1 / least probability) ^ horizon"
+    how = FLOOR_BOUND
     return BoundChoice(how, -evidence.horizon * float(log_least), needs_floor=False)

@@ -123,16 +123,18 @@ def _saved_run(
     learner = AlgorithmLearner.from_run(
         Location.of(saved.run), rng, learning=learning, trust_code=owner.trust_code, **settings
     )
-    for kind, trained, logged in (
-        ("observations", learner.observation_space, interface.observation_space),
-        ("actions", learner.action_space, interface.action_space),
-    ):
-        if _outline(trained) != _outline(logged):
-            raise InputError(
-                f"The run {saved.run} was trained on the {kind} {trained}, but the log's are "
-                f"{logged}. Use a run and a log of the same environment."
-            )
+    if not same_spaces(learner, interface):
+        raise InputError(
+            f"The run {saved.run} observes {learner.observation_space} and acts in "
+            f"{learner.action_space}, but the log has {interface.observation_space} and "
+            f"{interface.action_space}. Use a run and a log of the same environment."
+        )
     return learner
+
+
+def same_spaces(one: Any, other: Any) -> bool:
+    names = "observation_space", "action_space"
+    return all(_outline(getattr(one, name)) == _outline(getattr(other, name)) for name in names)
 
 
 def _outline(space: Space) -> tuple[Any, ...]:

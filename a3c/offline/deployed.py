@@ -100,7 +100,7 @@ class DeployedLearner:
             self.learner.begin_episode()
 
     def save(self, file: str | os.PathLike[str] | Location) -> None:
-        """Writes one file that `load_learner` reads. It replaces an earlier save, and nothing else."""
+        """Writes one file that `load_learner` reads. It replaces only an earlier save."""
         place = Location.of(file)
         if not place.is_empty() and not (place.as_file() and is_saved_state(place.read())):
             raise InputError(f"{place} exists and is not a saved learner. Choose another name.")

@@ -16,6 +16,8 @@ from scipy.special import stdtrit
 
 # A curve has a point for each of this many episodes, and then one for each further 1%.
 SINGLE_EPISODES = 10_000
+# Below this, the formula for degrees of freedom is more cautious than coverage needs.
+LEAST_FREEDOM = 6
 BUCKETS, SIGN_DRAWS = 4_096, 2_000
 
 
@@ -78,11 +80,11 @@ class Estimate:
                 (splits > 1) & ~np.isnan(of_log), of_log, self.shuffle_variance * self.repeats
             )
             total = of_log + self.shuffle_variance
-            # Welch and Satterthwaite's degrees of freedom.
-            freedom = total**2 / (
-                of_log**2 / np.maximum(splits, 2)
-                + self.shuffle_variance**2 / max(self.repeats - 1, 2)
-            )
+            # Welch and Satterthwaite's degrees of freedom. A variance that was found by subtraction
+            # is as uncertain as the sum that it came from.
+            doubt = (of_log + np.nan_to_num(self.gap_variance)) ** 2 / np.maximum(splits, 2)
+            freedom = total**2 / (doubt + self.shuffle_variance**2 / max(self.repeats - 1, 2))
+            freedom = np.maximum(freedom, np.clip(splits, 2, LEAST_FREEDOM))
         margin = np.where(total > 0, stdtrit(freedom, 0.975) * np.sqrt(total), 0)
         return self.mean - margin, self.mean + margin
 

@@ -32,7 +32,6 @@ def online_steps(
     interface: Interface,
     env: Env,
     rng: np.random.Generator,
-    horizon: int | None = None,
     window: int | None = None,
 ) -> Iterator[tuple[float, bool]]:
     """Learns without end. Gives each step's reward, and whether it ended an episode."""
@@ -48,7 +47,7 @@ def online_steps(
         reward, clock = float(given), clock + 1
         if not math.isfinite(reward):
             raise A3CError(f"The environment gave the reward {reward} at step {clock}.")
-        ended = bool(terminated or truncated or clock == horizon)
+        ended = bool(terminated or truncated)
         terminal = bool(terminated or (window and (ended or clock % window == 0)))
         learner.observe(
             Step(observation, action, reward, following, terminal, ended and not terminal, mask)

@@ -23,11 +23,12 @@ class PlanTask:
     settings: ReplaySettings
 
     def __call__(self, shared: Shared) -> Plan:
-        plan = make_plan(self.candidate, self.method, shared.evidence, self.settings)
+        evidence = shared.evidence
+        plan = make_plan(self.candidate, self.method, evidence, self.settings)
         if plan.failure or self.method not in ("queue", "psrs"):
             return plan
         # Which queue runs out first depends on what the learner comes to prefer.
-        episodes = min(plan.episodes, plan.pace.rows // 50 // shared.evidence.horizon + 1)
+        episodes = min(evidence.episodes, plan.pace.rows // 50 // evidence.horizon + 1)
         try:
             replayer = Replayer(shared, plan, self.settings)
             accepted = replayer.run(0, episodes).accepted

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import bdtrc
 
 from a3c.errors import InputError
-from a3c.offline.bound_choice import BoundChoice, choose_bound, runs_compiled
+from a3c.offline.bound_choice import BoundChoice, choose_bound, learns_within, runs_compiled
 from a3c.offline.candidates import Candidate
 from a3c.offline.catalogue import build_learner
 from a3c.offline.evidence import Evidence
@@ -72,6 +72,8 @@ def make_plan(given: Candidate, method: Method, log: Evidence, settings: ReplayS
     try:
         learner = build_learner(candidate, evidence.interface, np.random.default_rng(0))
         learner.begin_episode()
+        if method == "importance" and candidate.run and learns_within(learner, evidence):
+            raise InputError("Importance sampling needs a policy without memory. Use pers.")
         if method in ("pers", "pers-unbiased"):
             wanted = None if given.algo == "behaviour" else settings.bound
             bound = choose_bound(candidate, learner, evidence, wanted, method != "pers")

@@ -83,7 +83,7 @@ class Replayer:
         evidence, plan = self._evidence, self._plan
         log_rng, learner_rng = np.random.default_rng([*self._seed, repeat]).spawn(2)
         learner = build_learner(self._candidate, evidence.interface, learner_rng)
-        within = learns_within(self._candidate, learner, evidence)
+        within = learns_within(learner, evidence)
         np.copyto(self._shuffled, self._order)
         heads = self._edges[:-1]
         cursors = loops.Cursors(

@@ -1,5 +1,6 @@
 """Turns the outcomes of a job into results, and describes the log that they came from."""
 
+import math
 from collections import Counter
 from dataclasses import replace
 
@@ -74,8 +75,11 @@ def forecast_sentence(plan: Plan) -> str | None:
     text = f"{plan.candidate.name}, {plan.method}: about {rounded(plan.forecast)} episodes"
     if plan.bound is None:
         return f"{text}, by a trial replay."
-    advice = f" {MORE_EPISODES}" if plan.forecast < USABLE_EPISODES else ""
-    return f"{text}, with {bound_description(plan)}.{advice}"
+    text, fewest = f"{text}, with {bound_description(plan)}", plan.forecast
+    if plan.bound.log_worst and plan.bound.log_worst > plan.bound.log_bound + 0.1:
+        fewest *= math.exp(plan.bound.log_bound - plan.bound.log_worst)
+        text += f"; as few as {rounded(fewest)} once its policy sharpens"
+    return f"{text}. {MORE_EPISODES}" if fewest < USABLE_EPISODES else f"{text}."
 
 
 def stands_for(plan: Plan, evidence: Evidence) -> str:
@@ -136,7 +140,21 @@ def _behaviour(evidence: Evidence) -> str:
     return "logged on each row; no floor is known"
 
 
+def _missed_rewards(evidence: Evidence) -> str:
+    """Only our own problems declare what they can pay."""
+    problem = evidence.problem
+    if problem is None:
+        return ""
+    reached, moves = problem.start > 0, problem.transitions > 0
+    for _ in range(min(evidence.horizon - 1, len(reached))):
+        reached = reached | moves[reached].any(axis=(0, 1))
+    payable = np.unique(problem.rewards[reached][moves[reached]])
+    return " or ".join(f"{pay:g}" for pay in payable if pay and pay not in evidence.rows.rewards)
+
+
 def _rare_rewards(evidence: Evidence, returns: np.ndarray) -> list[str]:
+    if missed := _missed_rewards(evidence):
+        return [f"The log is too small to hold its rare rewards: it never paid {missed}."]
     if np.ptp(returns) == 0:
         return ["Every logged episode has the same return, so rarer rewards would go unseen."]
     squares = ((returns - returns.mean()) / np.ptp(returns)) ** 2

@@ -118,9 +118,9 @@ def split_count(plan: Plan) -> int:
 
 
 def half_tasks(number: int, plan: Plan, settings: ReplaySettings, episodes: int) -> list[Task]:
-    """About as many replays again as on the whole log, each as long as the curve."""
+    """Once or twice as many replays as on the whole log, each as long as the curve."""
     splits = split_count(plan)
-    repeats = range(max(2, plan.repeats // (2 * max(splits, 1))))
+    repeats = range(max(2, plan.repeats // (20 if plan.repeats < 100 else 10)))
     return [
         Task(f"{number}-half-{split}-{side}", plan, settings, repeats, episodes, Half(split, side))
         for split in range(splits)

@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import ray
 from ray.exceptions import RayError, RayTaskError
 
-from a3c.runtime.session import connect, cpu_count
+from a3c.runtime.session import Shipment, connect, cpu_count
 
 Input = TypeVar("Input")
 Task = TypeVar("Task", bound=Callable[..., Any])
@@ -16,8 +16,8 @@ RETRIES = 3
 
 
 @ray.remote(max_retries=RETRIES)
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
+def _call(function: Shipment, *arguments: Any) -> Any:
+    return function.unpack()(*arguments)
 
 
 class Lost(Exception):
@@ -33,7 +33,7 @@ class Pool(Generic[Input]):
         # Training holds its CPUs for as long as it runs; asking for one could wait for ever.
         cpus = 1 if ray.available_resources().get("CPU", 0) >= 1 else 0
         self._call = _call.options(num_cpus=cpus, scheduling_strategy="SPREAD")
-        self._input = self._call.remote(load)
+        self._input = self._call.remote(Shipment(load))
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
         """Each task with its result, or with `Lost`, as it ends. Tasks are taken one at a time."""
@@ -41,7 +41,7 @@ class Pool(Generic[Input]):
         try:
             while True:
                 for task in itertools.islice(waiting, self._workers - len(running)):
-                    running[self._call.remote(task, self._input)] = task
+                    running[self._call.remote(Shipment(task), self._input)] = task
                 if not running:
                     return
                 (ended,), _ = ray.wait(list(running))
