@@ -115,10 +115,8 @@ def _table(results: list[Result]) -> Table:
 
 
 def _sketch(result: Result) -> np.ndarray:
-    """Ten means, over stretches that grow, since most learning comes early."""
-    means = np.array([point.mean for point in result.curve])
-    firsts = np.unique((np.linspace(0, 1, 10, endpoint=False) ** 2 * len(means)).astype(int))
-    return np.array([part.mean() for part in np.split(means, firsts[1:]) if len(part)])
+    means = np.array([point.mean for point in result.stretches])
+    return np.array([part.mean() for part in np.array_split(means, 10) if len(part)])
 
 
 def _remarks(result: Result) -> list[str]:

@@ -199,7 +199,7 @@ def policy_table(learner: Any, evidence: Evidence) -> list[Sequence[float]]:
 
 
 def _observer(evidence: Evidence) -> Callable[[int], Any]:
-    log, endings = evidence.log, memoryview(evidence.rows.endings)
+    log, endings = evidence.log, evidence.rows.endings.data
     numbers = isinstance(log.observations, np.ndarray) and evidence.interface.observes_states
 
     def observation_at(place: int) -> Any:

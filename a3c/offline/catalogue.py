@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from gymnasium import Space
+from gymnasium.spaces import Discrete
 
 from a3c.errors import InputError
 from a3c.offline.candidates import SAVED_RUN, Candidate
@@ -77,7 +78,7 @@ def _built_in(candidate: Candidate, interface: Interface, rng: np.random.Generat
         return _table(reference, interface)
     if algo == "uniform":
         return _table(None, interface) if actions else UniformDensity(interface.action_space)
-    if not actions:
+    if not isinstance(interface.action_space, Discrete):
         raise InputError(f"{algo} needs discrete actions. For these, use the learner a3c.")
     if algo == "linucb":
         return LinUCB(interface.observation_space, interface.action_space, settings)

@@ -18,6 +18,7 @@ from scipy.special import stdtrit
 SINGLE_EPISODES = 10_000
 # Below this, the formula for degrees of freedom is more cautious than coverage needs.
 LEAST_FREEDOM = 6
+STRETCHES = 20
 BUCKETS, SIGN_DRAWS = 4_096, 2_000
 
 
@@ -113,18 +114,28 @@ class Samples:
 
     def average(self, episodes: int) -> Estimate:
         """The mean return over the points that end within the first `episodes`."""
-        count = int(self.ends.searchsorted(episodes, side="right"))
+        return self._over(np.array([0]), int(self.ends.searchsorted(episodes, side="right")))
+
+    def stretches(self) -> tuple[np.ndarray, Estimate]:
+        """The last episode of each of a few stretches, and the mean return over each. They grow
+        longer, since most learning comes early."""
+        marks = np.linspace(0, 1, STRETCHES, endpoint=False) ** 2 * self.ends[-1]
+        firsts = np.unique(self.ends.searchsorted(marks, side="right"))
+        lasts = np.append(firsts[1:], len(self.ends)) - 1
+        return self.ends[lasts], self._over(firsts, len(self.ends))
+
+    def _over(self, firsts: np.ndarray, count: int) -> Estimate:
         sizes = np.diff(self.ends[:count], prepend=0)
         curve = np.nanmean(self.whole[:, :count], axis=0)
 
-        def departure(values: np.ndarray) -> np.ndarray:
-            away = values[..., :count] - curve
-            return (np.nan_to_num(away) @ sizes / (~np.isnan(away) @ sizes))[..., None]
+        def means(values: np.ndarray) -> np.ndarray:
+            sums = np.add.reduceat(np.nan_to_num(values) * sizes, firsts, axis=-1)
+            return sums / np.add.reduceat(~np.isnan(values) * sizes, firsts, axis=-1)
 
         with _gaps_allowed():
-            whole, halves = departure(self.whole), departure(self.halves)
-            mean, repeats = np.array([curve @ sizes / sizes.sum()]), len(self.whole)
-            return Estimate(mean, _variance(whole, halves) / repeats, repeats, *_gaps(halves))
+            whole, halves = (means(x[..., :count] - curve) for x in (self.whole, self.halves))
+            variance = _variance(whole, halves) / len(whole)
+            return Estimate(means(curve), variance, len(whole), *_gaps(halves))
 
 
 def _variance(whole: np.ndarray, halves: np.ndarray) -> np.ndarray:

@@ -33,7 +33,8 @@ def compiled(function: Callable[..., Any], variant: str = "") -> Callable[..., A
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
     copy.__qualname__ = f"{function.__name__}_{variant}_{source_digest(Path(__file__).parent)}"
     # Counting references to arrays would take longer than the replay itself.
-    return numba.njit(cache=True, _nrt=False, error_model="numpy")(copy)
+    options: Any = {"cache": True, "_nrt": False, "error_model": "numpy"}
+    return numba.njit(**options)(copy)
 
 
 def compile_methods(*classes: type) -> None:
@@ -45,14 +46,14 @@ def compile_methods(*classes: type) -> None:
         if isinstance(method, FunctionType) and not name.startswith("_")
     }
     for name, method in methods.items():
-        overload_method(types.BaseNamedTuple, name, strict=False)(_finder(method))
+        overload_method(types.BaseNamedTuple, name, strict=False)(_finder(method))  # type: ignore[call-arg]
 
 
 def _finder(method: FunctionType) -> Callable[..., Any]:
     """numba takes the parameters from this, so methods of one name must have the same ones."""
 
     @functools.wraps(method)
-    def find(self: types.BaseNamedTuple, *_: Any) -> Any:
+    def find(self: Any, *_: Any) -> Any:
         return getattr(self.instance_class, method.__name__, None)
 
     return find
@@ -96,7 +97,7 @@ def prefetch(columns: tuple[np.ndarray, ...], order: np.ndarray, first: int, las
 def _prefetch(*_: Any) -> Callable[..., None]:
     def fetch(columns: Any, order: Any, first: Any, last: Any) -> None:
         for position in range(first, last):
-            _touch(columns, order[position])
+            _touch(columns, order[position])  # type: ignore[call-arg]
 
     return fetch
 

@@ -17,7 +17,6 @@ STYLE: dict = {
     "axes.spines.right": False,
     "font.size": 10,
 }
-PLOTTED_POINTS = 100
 PLOTTED_CURVES = 10
 
 
@@ -30,9 +29,9 @@ def curves_plot(results: Sequence[Result], order: Sequence[str], logged: float) 
         axes = figure.subplots()
         handles = []
         for result in drawn:
-            episode, mean, low, high = _thinned(result)
+            episode, mean, low, high = _line(result)
             colour = f"C{order.index(result.learner) % 10}"
-            handles += axes.plot(episode, mean, color=colour, marker="." if len(mean) < 20 else "")
+            handles += axes.plot(episode, mean, color=colour, marker=".")
             axes.fill_between(episode, low, high, color=colour, alpha=0.18, linewidth=0)
         handles.append(axes.axhline(logged, color="0.4", linestyle=":"))
         labels = [_short(result.learner) for result in drawn]
@@ -44,7 +43,8 @@ def curves_plot(results: Sequence[Result], order: Sequence[str], logged: float) 
             axes.xaxis.set_major_formatter("{x:,.0f}")
         else:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-        axes.set(xlabel="Episode", ylabel="Return in that episode")
+        axes.set_ylim(_heights([_line(result) for result in drawn], logged))
+        axes.set(xlabel="Episode", ylabel="Return of an episode")
         return _png(figure, axes)
 
 
@@ -62,15 +62,20 @@ def ranking_plot(ranking: Ranking, order: Sequence[str]) -> bytes:
         return _png(figure, axes)
 
 
-def _thinned(result: Result) -> np.ndarray:
-    """Neighbouring points averaged, in groups that grow, so that a long curve stays readable."""
-    points = np.array([(p.episode, p.mean, p.low, p.high) for p in result.curve])
-    if len(points) <= PLOTTED_POINTS:
-        return points.T
-    firsts = np.unique(
-        (np.linspace(0, 1, PLOTTED_POINTS // 2, endpoint=False) ** 2 * len(points)).astype(int)
-    )
-    return (np.add.reduceat(points, firsts) / np.diff([*firsts, len(points)])[:, None]).T
+def _line(result: Result) -> np.ndarray:
+    """Each stretch's mean and interval, placed at its middle."""
+    line = np.array([(p.episode, p.mean, p.low, p.high) for p in result.stretches], float).T
+    line[0] -= (np.diff(line[0], prepend=0) - 1) / 2
+    return line
+
+
+def _heights(lines: list[np.ndarray], logged: float) -> tuple[float, float]:
+    """Room for nearly all of the bands, so that one jackpot does not flatten every curve."""
+    _, means, lows, highs = np.concatenate(lines, axis=1)
+    low = min(np.quantile(lows, 0.1), np.quantile(means, 0.02), logged)
+    high = max(np.quantile(highs, 0.9), np.quantile(means, 0.98), logged)
+    margin = 0.15 * (high - low) or 1.0
+    return low - margin, high + margin
 
 
 def _short(label: str) -> str:

@@ -32,6 +32,8 @@ class Result:
     low: float | None = None
     high: float | None = None
     curve: list[Point] = field(default_factory=list)
+    # Means over up to 20 stretches of episodes, each named by its last: the curve, less noisy.
+    stretches: list[Point] = field(default_factory=list)
     rows_used: float = 0.0  # by one replay, on average
     log_used: float = 0.0  # the same, as a share of the log
     replay_seconds: float = 0.0  # of one replay, on average

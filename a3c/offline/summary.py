@@ -8,7 +8,7 @@ import numpy as np
 
 from a3c.offline.evidence import Evidence
 from a3c.offline.forecast import rounded
-from a3c.offline.intervals import Samples
+from a3c.offline.intervals import Estimate, Samples
 from a3c.offline.job import Outcome
 from a3c.offline.plans import USABLE_EPISODES, Plan, bound_text
 from a3c.offline.results import LogSummary, Point, Result
@@ -47,8 +47,7 @@ def summarise(outcome: Outcome, samples: Samples | None, evidence: Evidence) -> 
         advice = MORE_EPISODES if plan.bound else "It takes a larger log, or fewer states."
         warning = f"There is no curve: 5% or more of the replays finished no episode. {advice}"
         return replace(result, warnings=[warning])
-    curve, average = samples.curve(), samples.average(int(samples.ends[-1]))
-    columns = samples.ends, curve.mean, *curve.interval()
+    average = samples.average(int(samples.ends[-1]))
     low, high = average.interval()
     size = result.estimates.get("effective_sample_size", FEW)
     thin = f"The weights leave about {rounded(size)} effective episodes: distrust the interval."
@@ -57,9 +56,15 @@ def summarise(outcome: Outcome, samples: Samples | None, evidence: Evidence) -> 
         mean_return=float(average.mean[0]),
         low=float(low[0]),
         high=float(high[0]),
-        curve=list(map(Point, *(column.tolist() for column in columns))),
+        curve=_points(samples.ends, samples.curve()),
+        stretches=_points(*samples.stretches()),
         warnings=[thin] if size < FEW else [],
     )
+
+
+def _points(ends: np.ndarray, estimate: Estimate) -> list[Point]:
+    columns = ends, estimate.mean, *estimate.interval()
+    return list(map(Point, *(column.tolist() for column in columns)))
 
 
 def bound_description(plan: Plan) -> str | None:

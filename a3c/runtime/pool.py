@@ -37,7 +37,8 @@ class Pool(Generic[Input]):
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
         """Each task with its result, or with `Lost`, as it ends. Tasks are taken one at a time."""
-        waiting, running = iter(tasks), {}
+        waiting = iter(tasks)
+        running: dict[ray.ObjectRef, Task] = {}
         try:
             while True:
                 for task in itertools.islice(waiting, self._workers - len(running)):

@@ -15,9 +15,9 @@ BoundKind = Literal["exact", "ratio", "floor"]
 class LogSettings(Settings):
     """What the user states about the log."""
 
-    horizon: int | None = Field(None, ge=1)
-    window: int | None = Field(None, ge=1)
-    min_probability: float | None = Field(None, gt=0, le=1)
+    horizon: int | None = Field(default=None, ge=1)
+    window: int | None = Field(default=None, ge=1)
+    min_probability: float | None = Field(default=None, gt=0, le=1)
     # bins:N, clusters:N or file.py:function
     abstraction: str | None = None
     # A YAML file of the start states and transitions that are possible.
@@ -32,11 +32,11 @@ class LogSettings(Settings):
 
 class ReplaySettings(Settings):
     methods: tuple[Method, ...] = ()
-    repeats: int | None = Field(None, ge=1, le=10_000)
-    episodes: int | None = Field(None, ge=1, le=100_000_000)
-    seed: int = Field(0, ge=0)
+    repeats: int | None = Field(default=None, ge=1, le=10_000)
+    episodes: int | None = Field(default=None, ge=1, le=100_000_000)
+    seed: int = Field(default=0, ge=0)
     bound: BoundKind | Annotated[float, Field(ge=1)] | None = None
-    discount: float = Field(1.0, gt=0, le=1)
+    discount: float = Field(default=1.0, gt=0, le=1)
 
     @field_validator("methods", mode="before")
     @classmethod

@@ -12,30 +12,30 @@ class NoSettings(Settings):
 
 
 class TemporalDifferenceSettings(Settings):
-    learning_rate: float = Field(0.1, gt=0, le=1)
-    epsilon: float = Field(0.1, ge=0, le=1)
-    gamma: float = Field(0.95, ge=0, le=1)
+    learning_rate: float = Field(default=0.1, gt=0, le=1)
+    epsilon: float = Field(default=0.1, ge=0, le=1)
+    gamma: float = Field(default=0.95, ge=0, le=1)
     initial_value: float = 0.0
 
 
 class PosteriorSamplingSettings(Settings):
-    gamma: float = Field(0.95, ge=0, le=1)
-    planning_steps: int = Field(10, ge=1)
-    exploration: float = Field(1.0, ge=0)
+    gamma: float = Field(default=0.95, ge=0, le=1)
+    planning_steps: int = Field(default=10, ge=1)
+    exploration: float = Field(default=1.0, ge=0)
 
 
 class EpsilonGreedySettings(Settings):
-    epsilon: float = Field(0.1, ge=0, le=1)
+    epsilon: float = Field(default=0.1, ge=0, le=1)
 
 
 class OptimismSettings(Settings):
     """`exploration` multiplies the uncertainty, which is measured in the rewards' own spread."""
 
-    exploration: float = Field(1.0, ge=0)
+    exploration: float = Field(default=1.0, ge=0)
 
 
 class LinUCBSettings(OptimismSettings):
-    ridge: float = Field(1.0, gt=0)
+    ridge: float = Field(default=1.0, gt=0)
 
 
 LEARNER_SETTINGS: dict[str, type[Settings]] = {
@@ -54,8 +54,8 @@ LEARNER_SETTINGS: dict[str, type[Settings]] = {
 class Conduct(Settings):
     """When a learner may update, and how far it may stray."""
 
-    update_every: int | None = Field(None, ge=1)  # episodes
-    max_ratio: float | None = Field(None, ge=1)
+    update_every: int | None = Field(default=None, ge=1)  # episodes
+    max_ratio: float | None = Field(default=None, ge=1)
     # "behaviour", "uniform", a run, or a policy written out under `probabilities` or `gaussian`.
     reference: str | dict[str, Any] | None = None
     # Whether a saved run goes on learning.

@@ -1,6 +1,5 @@
 """Logs of the test problems, and learners run online on them, for tests and benchmarks."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +15,8 @@ from a3c.offline.interface import Interface
 from a3c.offline.job import Outcome, run_job, runner_here
 from a3c.offline.online import episode_returns, online_steps
 from a3c.offline.planning import Planning
+from a3c.offline.plans import Plan
+from a3c.offline.replays import Replayer, Shared
 from a3c.settings.evaluation import LogSettings, ReplaySettings
 
 
@@ -100,21 +101,53 @@ def _draw(policies: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return (rng.random((len(policies), 1)) >= policies.cumsum(axis=1)[:, :-1]).sum(axis=1)
 
 
-def replay(
-    log: Log,
-    learners: list[Any],
-    method: str,
-    settings: Mapping[str, Any] | None = None,
-    **options: Any,
-) -> list[Outcome]:
-    """An evaluation in this process, without its files."""
+def greedy_bandit_log(rows: int, seed: int, epsilon: float = 0.2) -> Log:
+    """Two arms that each pay 1 half of the time, pulled by an ε-greedy learner."""
+    rng, sums, counts, logged = np.random.default_rng(seed), [0.5, 0.5], [1, 1], []
+    for _ in range(rows):
+        lead = np.sign(sums[1] / counts[1] - sums[0] / counts[0])
+        chance = 0.5 + lead * (1 - epsilon) / 2
+        action, reward = int(rng.random() < chance), int(rng.random() < 0.5)
+        sums[action] += reward
+        counts[action] += 1
+        logged.append((action, reward, chance if action else 1 - chance))
+    log = table_log(*zip(*logged, strict=True))
+    header = replace(log.header, behaviour="changing", min_probability=epsilon / 2)
+    return replace(log, header=header)
+
+
+def _planned(
+    log: Log, learners: list[Any], method: str | None, settings: Any, options: dict[str, Any]
+) -> tuple[Shared, list[Plan], ReplaySettings]:
     about_log = {key: options.pop(key) for key in LogSettings.model_fields if key in options}
-    evidence = prepare(log, LogSettings(**about_log))
     candidates = make_candidates(learners, settings or {}, False)
     replays = ReplaySettings(methods=(method,) if method else (), **options)
-    planning = Planning(candidates, evidence, replays)
-    runner = runner_here(planning.shared)
-    return run_job(planning.finish(runner), replays, runner)
+    planning = Planning(candidates, prepare(log, LogSettings(**about_log)), replays)
+    return planning.shared, planning.finish(runner_here(planning.shared)), replays
+
+
+def replay(
+    log: Log, learners: list[Any], method: str | None, settings: Any = None, **options: Any
+) -> list[Outcome]:
+    """An evaluation in this process, without its files."""
+    shared, plans, replays = _planned(log, learners, method, settings, options)
+    return run_job(plans, replays, runner_here(shared))
+
+
+def replayer(log: Log, learner: Any, method: str, settings: Any = None, **options: Any) -> Replayer:
+    """For single replays of the whole log."""
+    shared, (plan,), replays = _planned(log, [learner], method, settings, options)
+    return Replayer(shared, plan, replays)
+
+
+def accepted(outcome: Outcome) -> float:
+    return float(np.mean([count for batch in outcome.whole for count in batch.accepted]))
+
+
+def mean_return(outcome: Outcome) -> float:
+    assert outcome.failure is None, outcome.failure
+    samples = outcome.samples()
+    return float(samples.average(samples.ends[-1]).mean[0])
 
 
 def online_returns(

@@ -31,10 +31,9 @@ class LinUCB:
 
     def _features(self, observation: Any) -> np.ndarray:
         features = np.ones(self.weights.shape[1])
-        is_array = isinstance(self._space, spaces.Box)
-        features[1:] = (
-            np.ravel(observation) if is_array else spaces.flatten(self._space, observation)
-        )
+        if not isinstance(self._space, spaces.Box):
+            observation = spaces.flatten(self._space, observation)
+        features[1:] = np.ravel(observation)
         return features
 
     def probabilities(self, observation: Any, available: np.ndarray | None = None) -> np.ndarray:
