@@ -62,18 +62,19 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 def test_the_outbox_keeps_order_and_waits_only_when_full(tmp_path, monkeypatch):
     store_is_back, write = threading.Event(), Disk.write
     monkeypatch.setattr(Disk, "write", lambda *call: (store_is_back.wait(), write(*call)))
-    folder, outbox = Location.of(tmp_path), Outbox(max_bytes=2)
+    folder, outbox = Location.of(tmp_path), Outbox(memory_bytes=1, disk_bytes=2)
     outbox.put(folder / "a", b"1")
     outbox.put(folder / "b", b"2", then_delete=[folder / "a"])
-    third = threading.Thread(target=outbox.put, args=(folder / "b", b"3"))
-    third.start()
-    third.join(0.1)
-    assert third.is_alive()
+    outbox.put(folder / "c", b"4")
+    last = threading.Thread(target=outbox.put, args=(folder / "b", b"3"))
+    last.start()
+    last.join(0.1)
+    assert last.is_alive()
 
     store_is_back.set()
-    third.join()
+    last.join()
     outbox.drain()
-    assert (folder.names(), (folder / "b").read()) == (["b"], b"3")
+    assert {name: (folder / name).read() for name in folder.names()} == {"b": b"3", "c": b"4"}
 
 
 def test_local_files_do_not_load_pyarrow(tmp_path):

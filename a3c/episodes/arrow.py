@@ -36,6 +36,11 @@ def contiguous(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def release_memory() -> None:
+    """Arrow's allocator keeps what it has freed, where numpy cannot use it."""
+    pa.default_memory_pool().release_unused()
+
+
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct rows of a matrix, and the position of each row among them."""
     matrix = np.ascontiguousarray(matrix)

@@ -14,7 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from gymnasium import Space, spaces
 
-from a3c.episodes.arrow import contiguous, distinct_rows, to_numpy
+from a3c.episodes.arrow import contiguous, distinct_rows, release_memory, to_numpy
 from a3c.episodes.format import Description, Leaf, dtype_of, observation_leaves
 from a3c.episodes.frames import decode_images
 from a3c.episodes.limits import check_steps
@@ -61,7 +61,7 @@ def read_native(log: Location, description: Description, parts: Sequence[Locatio
         if name not in decoded[0].arrays:
             return None
         values = np.concatenate([part.arrays.pop(name) for part in decoded])
-        pa.default_memory_pool().release_unused()
+        release_memory()
         return values
 
     starts = np.concatenate([[0], np.cumsum(joined("lengths"))])

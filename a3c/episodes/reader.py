@@ -96,7 +96,7 @@ def _open_files(
 ) -> LogSource:
     from a3c.episodes.tables.files import read_tables, table_files
 
-    if any(file.name.startswith("checkpoints/") for file in files):
+    if {"run.json", "settings.yaml"} <= {file.name for file in files}:
         raise InputError(f"{place} is a run that kept no log. Train with --record, or a3c collect.")
     tables = table_files(place, files, single=folder != place)
     others = sorted(file.name for file in set(files) - set(tables) if file.size)

@@ -1,6 +1,7 @@
 """S3 and Google Cloud Storage, through pyarrow."""
 
 import functools
+import io
 import os
 import queue
 import re
@@ -70,7 +71,9 @@ class Bucket:
         return self._ask(uri, lambda: self._system().open_input_file(_path(uri)).read())
 
     def open(self, uri: str) -> Any:
-        return self._ask(uri, lambda: self._system().open_input_file(_path(uri)))
+        file = self._ask(uri, lambda: self._system().open_input_file(_path(uri)))
+        reader = _Reader(file.size(), lambda *span: self._ask(uri, lambda: file.read_at(*span)))
+        return io.BufferedReader(reader, 1 << 20)
 
     def write(self, uri: str, data: bytes) -> None:
         def upload() -> None:
@@ -100,18 +103,31 @@ class Bucket:
             raise self._no_bucket() from None
 
     def _system(self, delayed_open: bool = True) -> fs.FileSystem:
-        return _connect(self._key, delayed_open)
+        return _connect(self._key, delayed_open, self._is_known())
+
+    def _is_known(self) -> bool:
+        return self._patient or self._key in _answered
 
     def _info(self, uri: str) -> fs.FileInfo:
         return self._ask(uri, lambda: self._system().get_file_info(_path(uri)))
 
     def _list(self, uri: str, recursive: bool) -> list[fs.FileInfo]:
         selector = fs.FileSelector(_path(uri), allow_not_found=True, recursive=recursive)
-        return self._ask(uri, lambda: self._system().get_file_info(selector))
+        found = self._ask(uri, lambda: self._system().get_file_info(selector))
+        if not found and self._is_absent():
+            raise self._no_bucket()
+        return found
+
+    def _is_absent(self) -> bool:
+        try:
+            return not self.exists(f"{self._scheme}://{self._name}")
+        except InputError:
+            # The right to a folder does not always include the right to ask about its bucket.
+            return False
 
     def _ask(self, uri: str, request: Callable[[], T]) -> T:
         """Make a request, again and again while a store that is known to exist is away."""
-        patient = self._patient or self._key in _answered
+        patient = self._is_known()
         deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
         while True:
             try:
@@ -147,11 +163,35 @@ class Bucket:
         )
 
 
+class _Reader(io.RawIOBase):
+    """A file in a bucket, each of whose reads rides out an outage."""
+
+    def __init__(self, size: int, read_at: Callable[[int, int], bytes]) -> None:
+        self._size, self._read_at, self._position = size, read_at, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._position = max(0, (0, self._position, self._size)[whence] + offset)
+        return self._position
+
+    def readinto(self, buffer: Any) -> int:
+        size = min(len(buffer), self._size - self._position)
+        data = self._read_at(size, self._position) if size > 0 else b""
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
 _answered: set[tuple[str | None, ...]] = set()
 
 
 @functools.cache
-def _connect(key: tuple[str, ...], delayed_open: bool) -> fs.FileSystem:
+def _connect(key: tuple[str, ...], delayed_open: bool, patient: bool) -> fs.FileSystem:
     scheme, bucket = key[:2]
     if scheme == "gs":
         return fs.GcsFileSystem(retry_time_limit=timedelta(seconds=3))
@@ -161,8 +201,9 @@ def _connect(key: tuple[str, ...], delayed_open: bool) -> fs.FileSystem:
         endpoint_override=endpoint.rstrip("/") if endpoint else None,
         region=region or ("us-east-1" if endpoint else fs.resolve_s3_region(bucket)),
         allow_delayed_open=delayed_open,
-        connect_timeout=3,
-        request_timeout=20,
+        connect_timeout=5 if patient else 2.5,
+        # The process cannot exit while a request is open, so a first one must soon give up.
+        request_timeout=20 if patient else 2,
         retry_strategy=fs.AwsStandardS3RetryStrategy(max_attempts=2),
     )
 

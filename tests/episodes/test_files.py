@@ -15,6 +15,7 @@ import pytest
 
 from a3c.episodes import limits
 from a3c.episodes.reader import open_log, read_log
+from a3c.episodes.tables import compact
 from a3c.errors import InputError
 
 CLEAN = """episode,step,observation,action,reward,probability,terminated
@@ -78,6 +79,13 @@ def zipped(data):
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("log.csv", data)
     return buffer.getvalue()
+
+
+@pytest.fixture(autouse=True, params=["plain", "compact"])
+def columns_in_memory(request, monkeypatch):
+    """Large files keep their text as dictionaries. Here small ones do too."""
+    if request.param == "compact":
+        monkeypatch.setattr(compact, "_is_repetitive", lambda cells: cells.type == pa.string())
 
 
 @pytest.fixture
@@ -194,7 +202,7 @@ def test_rows_beyond_the_readers_sample_keep_their_values(tmp_path, suffix):
 
 @pytest.mark.parametrize("late", ["1,1,5", "1,1,5,5,5", '1,"1\n1,1'])
 def test_a_bad_row_beyond_the_readers_sample_is_refused(tmp_path, late):
-    with pytest.raises(InputError, match="5000[23]"):
+    with pytest.raises(InputError, match=r"5000[23]"):
         read_log(saved(tmp_path, "action,reward\n" + "1,1\n" * 50_000 + f"{late}\n1,1\n"))
 
 

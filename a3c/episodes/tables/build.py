@@ -12,17 +12,21 @@ from a3c.episodes.tables.sheet import Sheet
 
 
 def build_log(sheet: Sheet) -> Log:
+    sheet.done_with()
     order = order_rows(sheet)
+    sheet.done_with("episode", "step")
 
     def ordered(values: np.ndarray | None) -> np.ndarray | None:
         return None if values is None else order.of(values)
 
     rewards = order.of(read_numbers(sheet, sheet.roles.all("reward")[0]))
+    sheet.done_with("reward")
     terminated = _terminated(sheet, order)
     observations = read_observations(sheet, order, terminated)
     actions = read_actions(sheet)
     available = read_available(sheet, actions)
     behaviour = read_behaviour(sheet, actions, available)
+    sheet.done_with(*sheet.roles.columns)
     return Log(
         source=sheet.source,
         header=Header(observations.space, actions.space),

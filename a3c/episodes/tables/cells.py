@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from a3c.episodes.arrow import contiguous, to_numpy
+from a3c.episodes.arrow import contiguous, to_arrow, to_numpy
 from a3c.episodes.limits import MAX_NESTING, check_cells
 from a3c.episodes.tables.numerals import Numerals, read_numerals
 from a3c.episodes.tables.sheet import Sheet
@@ -47,14 +47,23 @@ def is_list(cells: pa.Array | pa.ChunkedArray) -> bool:
 
 def distinct_texts(cells: pa.Array | pa.ChunkedArray) -> tuple[pa.Array, np.ndarray]:
     """The distinct cells, trimmed, and each cell's position among them. An empty cell is ""."""
-    if not pa.types.is_large_string(cells.type):
+    if cells.null_count or not pa.types.is_dictionary(cells.type):
         cells = cells.cast(pa.string())
-    encoded = contiguous((cells.fill_null("") if cells.null_count else cells).dictionary_encode())
-    positions = to_numpy(encoded.indices)
-    trimmed = pc.utf8_trim_whitespace(encoded.dictionary)
+        cells = (cells.fill_null("") if cells.null_count else cells).dictionary_encode()
+    encoded = contiguous(cells)
+    texts, positions = encoded.dictionary, to_numpy(encoded.indices)
+    # A dictionary may have entries that no cell uses, such as the header's.
+    used = np.zeros(len(texts), bool)
+    used[positions] = True
+    if not used.all():
+        texts, positions = (
+            texts.filter(to_arrow(used)),
+            (used.cumsum(dtype=np.int32) - 1)[positions],
+        )
+    trimmed = pc.utf8_trim_whitespace(texts)
     if not to_numpy(pc.string_is_ascii(trimmed)).all():
         trimmed = pc.replace_substring(pc.utf8_normalize(trimmed, "NFC"), "\N{NO-BREAK SPACE}", " ")
-    if trimmed.equals(encoded.dictionary):
+    if trimmed.equals(texts):
         return trimmed, positions
     merged = trimmed.dictionary_encode()
     return merged.dictionary, to_numpy(merged.indices)[positions]
@@ -169,8 +178,9 @@ def _scalars(
 
 def plain_numbers(sheet: Sheet, raw: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
     """The quick way, for columns that are typed or cleanly written. NaN marks an empty cell."""
-    is_text = pa.types.is_string(raw.type) or pa.types.is_large_string(raw.type)
-    if is_text and (sheet.decimal_mark or _usual_mark(sheet)) == ",":
+    if pa.types.is_dictionary(raw.type):
+        return None
+    if pa.types.is_string(raw.type) and (sheet.decimal_mark or _usual_mark(sheet)) == ",":
         return None
     try:
         # A cast that fails is slow, so it is tried on a few cells first.

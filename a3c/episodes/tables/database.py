@@ -12,6 +12,7 @@ def _database() -> duckdb.DuckDBPyConnection:
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
             "temp_directory": "",
+            "enable_external_file_cache": False,
         }
     )
 
@@ -31,7 +32,7 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def cause(error: duckdb.Error) -> str:
+def cause(error: Exception) -> str:
     """DuckDB's account of a fault, without its advice on options that our users cannot set."""
     account = str(error).split("Possible ")[0].split("The search space")[0].split("Try ")[0]
     return " ".join(account.removeprefix("Invalid Input Error: ").split())[:400]

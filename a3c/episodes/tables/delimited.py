@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from a3c.episodes.arrow import to_arrow, to_numpy
+from a3c.episodes.tables.compact import BATCH_ROWS, compact_table
 from a3c.episodes.tables.database import cause, connect, literal
 from a3c.episodes.tables.roles import assign_roles, header_score
 from a3c.episodes.tables.sheet import Piece
@@ -50,7 +51,7 @@ def read_delimited(file: Location, given: Mapping[str, str]) -> Piece:
     with unpacked(file) as path, connect() as database:
         try:
             return _read(database, file, path, given, parallel=True)
-        except duckdb.Error:
+        except (duckdb.Error, OSError):
             pass
         # DuckDB takes one kind of line end a file, and line ends in quotes only on one thread.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:
@@ -61,7 +62,7 @@ def read_delimited(file: Location, given: Mapping[str, str]) -> Piece:
                 return _read(database, file, Path(copy.name), given, parallel=False)
             except UnicodeError:
                 raise InputError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
-            except duckdb.Error as error:
+            except (duckdb.Error, OSError) as error:
                 raise InputError(
                     f"{file} cannot be read as a table. Look for a quote that is not closed, or a "
                     f"row with too many cells. ({cause(error).replace(copy.name, file.name)})"
@@ -108,9 +109,9 @@ def _read(
     beyond = range(max(i for i, name in enumerate(names) if name) + 1, width)
     chosen = [f"c{names.index(name)}" for name in roles.used]
     surplus = " OR ".join(f"(c{i} IS NOT NULL AND trim(c{i}) <> '')" for i in beyond)
-    table = database.sql(f"SELECT {', '.join(chosen)}, {surplus} FROM {records}").to_arrow_table()[
-        header + 1 :
-    ]
+    query = database.sql(f"SELECT {', '.join(chosen)}, {surplus} FROM {records}")
+    batches = query.to_arrow_reader(BATCH_ROWS)
+    table = compact_table(batches.schema, batches)[header + 1 :]
     too_long = to_numpy(table.column(len(chosen)))
     if too_long.any():
         raise InputError(
@@ -133,7 +134,7 @@ def _read(
 
 
 def _has_empty_row(table: pa.Table) -> bool:
-    blank = [pc.utf8_is_space(cells).fill_null(True) for cells in table.columns]
+    blank = [pc.utf8_is_space(cells.cast(pa.string())).fill_null(True) for cells in table.columns]
     return bool(np.logical_and.reduce([to_numpy(cells) for cells in blank]).any())
 
 

@@ -59,6 +59,7 @@ def read_tables(
         rows += len(pieces[-1].table)
         check_steps(source, rows)
     sheet = Sheet(source, pieces, missing)
+    pieces.clear()
     if others:
         sheet.notes.append(f"{len(others):,} other files were not read, such as {others[0]}.")
     return build_log(sheet)

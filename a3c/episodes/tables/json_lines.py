@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 
 from a3c.episodes.limits import MAX_NESTING
+from a3c.episodes.tables.compact import BATCH_ROWS, compact_table
 from a3c.episodes.tables.database import cause, connect, identifier, literal
 from a3c.episodes.tables.roles import assign_roles
 from a3c.episodes.tables.sheet import Piece
@@ -36,10 +37,11 @@ def read_json_lines(file: Location, given: Mapping[str, str]) -> Piece:
                 f"{literal(name)}: {literal(_as_text(types[name]))}"
                 for name in dict.fromkeys(owners[leaf] for leaf in roles.used)
             )
-            table = database.sql(
+            batches = database.sql(
                 f"FROM read_json({target}, {_OPTIONS}, columns = {{{columns}}})"
-            ).to_arrow_table()
-        except duckdb.Error as error:
+            ).to_arrow_reader(BATCH_ROWS)
+            table = compact_table(batches.schema, batches)
+        except (duckdb.Error, OSError) as error:
             raise InputError(
                 f"{file} is not JSON Lines, with one object of UTF-8 text on each line. "
                 f"({cause(error).replace(str(path), file.name)})"

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from a3c.episodes.arrow import to_numpy
+from a3c.episodes.arrow import release_memory, to_numpy
 from a3c.episodes.tables.cells import distinct_texts, is_list, plain_numbers, read_numbers
 from a3c.episodes.tables.labels import is_whole
 from a3c.episodes.tables.numerals import matches, read_numerals
@@ -41,15 +41,17 @@ def order_rows(sheet: Sheet) -> Order:
     episodes = _ranks(sheet, names[0])
     for name in names[1:]:
         ranks = _ranks(sheet, name)
-        episodes = np.unique(episodes * (ranks.max() + 1) + ranks, return_inverse=True)[1]
+        episodes = np.unique(episodes * np.int64(ranks.max() + 1.0) + ranks, return_inverse=True)[1]
     if step_column:
         steps = _steps(sheet, step_column, episodes)
     else:
         sheet.notes.append("There is no step column, so an episode's rows keep the file's order.")
         steps = np.arange(sheet.rows)
+    release_memory()
     rows = _sorted_rows(episodes, steps)
     if rows is not None:
-        episodes, steps = episodes[rows], steps[rows]
+        episodes = episodes[rows]
+        steps = steps[rows]
     same_episode = episodes[1:] == episodes[:-1]
     order = Order(rows, np.flatnonzero(np.concatenate([[True], ~same_episode, [True]])))
     if step_column:
@@ -83,8 +85,14 @@ def _sorted_rows(episodes: np.ndarray, steps: np.ndarray) -> np.ndarray | None:
     span = int(steps.max()) - int(steps.min()) + 1
     if span * (int(episodes.max()) + 1) >= 2**63:
         steps, span = _dense(steps), len(steps)
-    keys = episodes * span + (steps - steps.min())
-    return None if (keys[1:] >= keys[:-1]).all() else np.argsort(keys)
+    keys = episodes * np.int64(span)
+    keys -= steps.min()
+    keys += steps
+    return None if (keys[1:] >= keys[:-1]).all() else np.argsort(keys).astype(np.int32)
+
+
+def _narrowed(whole: np.ndarray) -> np.ndarray:
+    return whole.astype(np.int32 if whole.min() > -(2**30) and whole.max() < 2**30 else np.int64)
 
 
 def _dense(values: np.ndarray) -> np.ndarray:
@@ -107,13 +115,13 @@ def _ranks(sheet: Sheet, column: str) -> np.ndarray:
     if pa.types.is_integer(cells.type):
         numbers = to_numpy(cells)
         if numbers.min() >= 0 and numbers.max() < 2**31:
-            return numbers.astype(np.int64)
+            return numbers.astype(np.int32)
     texts, positions = distinct_texts(cells)
     lengths = pc.binary_length(texts)
     if not to_numpy(lengths).all():
         sheet.require(to_numpy(lengths)[positions] > 0, column, "is blank. Name the episode.")
     by_size = pa.Table.from_arrays([lengths, texts], ["length", "text"])
-    ranks = np.empty(len(texts), np.int64)
+    ranks = np.empty(len(texts), np.int32)
     ordered = pc.sort_indices(by_size, [("length", "ascending"), ("text", "ascending")])
     ranks[to_numpy(ordered)] = np.arange(len(texts))
     return ranks[positions]
@@ -125,7 +133,7 @@ def _steps(sheet: Sheet, column: str, episodes: np.ndarray) -> np.ndarray:
     if pa.types.is_temporal(cells.type):
         cells = cells.cast(pa.int32() if cells.type.bit_width == 32 else pa.int64())
     if pa.types.is_integer(cells.type):
-        return to_numpy(cells).astype(np.int64)
+        return _narrowed(to_numpy(cells))
     numbers = plain_numbers(sheet, cells)
     if numbers is None or not np.isfinite(numbers).all():
         first = distinct_texts(cells.slice(0, 1))[0]
@@ -133,7 +141,7 @@ def _steps(sheet: Sheet, column: str, episodes: np.ndarray) -> np.ndarray:
             return _time_stamps(sheet, column, cells, episodes)
         numbers = read_numbers(sheet, column)
     if np.abs(numbers).max() < 2**53:
-        return numbers.astype(np.int64) if is_whole(numbers) else _dense(numbers)
+        return _narrowed(numbers) if is_whole(numbers) else _dense(numbers)
     # Nanoseconds since 1970 have more digits than floating point keeps.
     texts = distinct_texts(cells)[0]
     return _ranks(sheet, column) if matches(texts, r"^\d+$").all() else _dense(numbers)
@@ -144,7 +152,7 @@ def _time_stamps(
 ) -> np.ndarray:
     from a3c.episodes.tables.times import iso_times, read_times
 
-    if (times := iso_times(cells)) is not None:
+    if (times := iso_times(cells.cast(pa.string()))) is not None:
         return times
     texts, positions = distinct_texts(cells)
     readings = sorted(read_times(texts), key=lambda times: np.isnan(times).sum())

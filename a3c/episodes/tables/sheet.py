@@ -3,13 +3,14 @@
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from itertools import accumulate
 
 import numpy as np
 import pyarrow as pa
 
+from a3c.episodes.arrow import release_memory
 from a3c.episodes.limits import check_steps
+from a3c.episodes.tables.compact import concatenate, is_text
 from a3c.episodes.tables.numerals import decimal_mark
 from a3c.episodes.tables.roles import Roles, plain
 from a3c.errors import InputError, suggest
@@ -46,14 +47,21 @@ class Sheet:
             raise InputError(f"{source} has no rows of data.")
         check_steps(source, self.rows)
         self.table = _stack(pieces)
+        self.decimal_mark = _decimal_mark(self.table)
+        self._done: set[str] = set()
         self._fillers = {self._column_named(key): str(value) for key, value in missing.items()}
 
-    @cached_property
-    def decimal_mark(self) -> str | None:
-        """The mark that the first rows show beyond doubt, if they show one."""
-        texts = [cells for cells in self.table.slice(0, 500).columns if cells.type == pa.string()]
-        chunks = [chunk for cells in texts for chunk in cells.chunks]
-        return decimal_mark(pa.concat_arrays(chunks)) if chunks else None
+    def done_with(self, *roles: str) -> None:
+        """Free the columns that only finished roles use."""
+        self._done.update(roles)
+        needed = {
+            name
+            for role, names in self.roles.columns.items()
+            if role not in self._done
+            for name in names
+        }
+        self.table = self.table.select([name for name in self.table.column_names if name in needed])
+        release_memory()
 
     def where(self, row: int | np.integer) -> str:
         piece = bisect_right(self._firsts, row) - 1
@@ -98,6 +106,13 @@ class Sheet:
         )
 
 
+def _decimal_mark(table: pa.Table) -> str | None:
+    """The mark that the first rows show beyond doubt, if they show one."""
+    texts = filter(is_text, table.slice(0, 500).columns)
+    chunks = [chunk.cast(pa.string()) for cells in texts for chunk in cells.chunks]
+    return decimal_mark(pa.concat_arrays(chunks)) if chunks else None
+
+
 def _stack(pieces: Sequence[Piece]) -> pa.Table:
     first = pieces[0]
     names = {plain(name): name for name in first.roles.used}
@@ -112,7 +127,7 @@ def _stack(pieces: Sequence[Piece]) -> pa.Table:
             piece.table.rename_columns([names[plain(n)] for n in piece.table.schema.names])
         )
     try:
-        return pa.concat_tables(tables, promote_options="permissive")
+        return concatenate(tables)
     except pa.ArrowException as error:
         raise InputError(
             f"The files beside {first.source} hold different types in one column ({error}). "

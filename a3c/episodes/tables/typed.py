@@ -14,6 +14,7 @@ from a3c.episodes.limits import MAX_NESTING, check_steps
 from a3c.episodes.log import Log
 from a3c.episodes.tables.build import build_log
 from a3c.episodes.tables.cells import is_list
+from a3c.episodes.tables.compact import BATCH_ROWS, compact_table
 from a3c.episodes.tables.roles import Roles, assign_roles
 from a3c.episodes.tables.sheet import Piece, Sheet, counted_from_one
 from a3c.errors import InputError
@@ -42,7 +43,10 @@ def read_parquet(file: Location, given: Mapping[str, str]) -> Piece:
             }
             roles = assign_roles(str(file), [*_leaf_names(schema), *constants], given)
             wanted = [field.name for field in schema if set(_leaf_names([field])) & set(roles.used)]
-            table = parquet.read(wanted)
+            table = compact_table(
+                pa.schema(map(schema.field, wanted)),
+                parquet.iter_batches(BATCH_ROWS, columns=wanted),
+            )
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             f"{file} is damaged, or is not Parquet ({error}). Export it again."
@@ -143,7 +147,7 @@ def _leaf_names(fields: Any, prefix: str = "", depth: int = 0) -> list[str]:
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without the wrappers that say nothing about the values."""
     kind = getattr(cells.type, "storage_type", cells.type)
-    if pa.types.is_dictionary(kind):
+    if pa.types.is_dictionary(kind) and kind != pa.dictionary(pa.int32(), pa.string()):
         kind = kind.value_type
     if pa.types.is_string_view(kind) or pa.types.is_large_string(kind):
         kind = pa.string()
