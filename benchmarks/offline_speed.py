@@ -63,10 +63,15 @@ def compiled(folder: Path) -> None:
 
 
 class Idle:
-    """Takes next to no time of its own, and accepts every row that it can: the worst case."""
+    """Takes next to no time of its own, yet keeps changing its policy and accepts nearly every
+    row that it can: the worst case for the evaluator's share."""
 
     def __init__(self, observation_space: Any, action_space: Any, rng: Any, updates: str) -> None:
-        self.updates, self._policy = updates, np.full(2, 0.5)
+        self.updates = updates
+        self._policy, self._other = np.array([[0.501, 0.499], [0.499, 0.501]])
+
+    def begin_episode(self) -> None:
+        self._policy, self._other = self._other, self._policy
 
     def probabilities(self, observation: Any) -> np.ndarray:
         return self._policy

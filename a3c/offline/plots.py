@@ -1,6 +1,7 @@
 """The report's plots, as PNG images. Labels are drawn as they are, never as mathematics."""
 
 import io
+import warnings
 from collections.abc import Sequence
 
 import matplotlib
@@ -85,5 +86,8 @@ def _short(label: str) -> str:
 def _png(figure: Figure, axes: Axes) -> bytes:
     axes.grid(alpha=0.25)
     image = io.BytesIO()
-    figure.savefig(image, format="png", dpi=130, bbox_inches="tight")
+    with warnings.catch_warnings():
+        # The tables beside each plot show any label that its font cannot.
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(image, format="png", dpi=130, bbox_inches="tight")
     return image.getvalue()

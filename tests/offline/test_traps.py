@@ -250,10 +250,10 @@ class Aiming:
 
 def test_a_ratio_of_gaussians_needs_a_bound():
     actions, box = rng(0).normal(size=(3000, 1)), spaces.Box(-9, 9, (1,), np.float64)
-    log = Log(
-        "gaussian", Header(box, box, "fixed"), np.arange(3001), actions * 0, actions, actions[:, 0],
-        None, None, -(actions[:, 0] ** 2 + math.log(math.tau)) / 2, np.array([[0.0, 1.0]]), np.zeros(3000, np.int32),
-    )  # fmt: skip
+    header, draws = Header(box, box, "fixed"), actions[:, 0]
+    densities = -(draws**2 + math.log(math.tau)) / 2
+    behaviour = densities, np.array([[0.0, 1.0]]), np.zeros(3000, np.int32)
+    log = Log("", header, np.arange(3001), actions * 0, actions, draws, None, None, *behaviour)
     with pytest.raises(InputError, match="no bound in general"):
         replay(log, [Aiming], "pers")
     (narrow,) = replay(log, [Aiming], "pers", {"mean": 0.5, "deviation": 0.5}, bound=2.4, repeats=1)

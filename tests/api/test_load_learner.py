@@ -1,0 +1,106 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import a3c
+from a3c.episodes.reader import read_log
+from a3c.episodes.writer import write_log
+from tests.offline import learners
+from tests.offline.logs import problem_log
+
+WIN_STAY = f"{learners.__file__}:WinStay"
+
+
+@pytest.fixture(scope="module")
+def table():
+    rng = np.random.default_rng(0)
+    actions = rng.choice(["call", "text"], 60, p=[0.6, 0.4])
+    return pd.DataFrame(
+        {
+            "mood": rng.choice(["calm", "cross"], 60),
+            "age": rng.normal(size=60),
+            "action": actions,
+            "reward": rng.random(60),
+            "probability": np.where(actions == "call", 0.6, 0.4),
+        }
+    )
+
+
+def files(log, candidates, out, observation=None):
+    columns = {"observation": observation} if observation else {}
+    options = {"columns": columns, "out": out, "workers": 0, "repeats": 1, "episodes": 2}
+    return [one.file for one in a3c.evaluate(log, candidates, "pers", **options).candidates]
+
+
+def test_a_deployed_learner_keeps_its_labels_schedule_and_reference(table, tmp_path):
+    candidate = {"algo": "epsilon-greedy", "update_every": 2, "max_ratio": 1.25}
+    learner = a3c.load_learner(*files(table, [candidate], tmp_path / "out", "mood"))
+    for _ in range(2):
+        assert learner.probabilities("calm") == pytest.approx({"call": 0.5, "text": 0.5})
+        learner.observe(observation="calm", action="call", reward=1)
+    assert learner.probabilities("calm") == pytest.approx({"call": 0.68, "text": 0.32})
+    assert learner.probabilities("calm", available=["text"]) == {"call": 0, "text": 1}
+    with pytest.raises(a3c.InputError, match="Did you mean 'cross'"):
+        learner.probabilities("cros")
+
+
+@pytest.mark.parametrize(
+    ("candidate", "observation"),
+    [
+        ({"algo": "thompson", "update_every": 4}, "mood"),
+        (WIN_STAY, "mood"),
+        ("linucb", "mood,age"),
+        ({"algo": "a3c", "rollout": 4}, "mood,age"),
+    ],
+)
+def test_a_saved_learner_goes_on_exactly(table, tmp_path, candidate, observation):
+    def serve(learner, rows):
+        for row in rows.to_dict("records"):
+            yield learner.probabilities(row)
+            learner.observe(observation=row, action=learner.act(row), reward=row["reward"])
+
+    (file,) = files(table, [candidate], tmp_path / "out", observation)
+    learner = a3c.load_learner(file, seed=0, trust_code=True)
+    list(serve(learner, table[:10]))
+    learner.save(tmp_path / "saved")
+    again = a3c.load_learner(tmp_path / "saved", trust_code=True)
+    served = list(serve(learner, table[10:]))
+    assert served == list(serve(again, table[10:]))
+    assert len({policy["call"] for policy in served}) > 1
+    with pytest.raises(a3c.InputError, match="not a saved learner"):
+        learner.save(file)
+
+
+def test_joined_columns_are_encoded_as_in_the_log(table, tmp_path):
+    (file,) = files(table, [f"{learners.__file__}:Witness"], tmp_path / "out", "mood,age")
+    with pytest.raises(a3c.InputError, match="trust_code"):
+        a3c.load_learner(file)
+    learner = a3c.load_learner(file, trust_code=True)
+    for row in table.itertuples():
+        learner.observe(observation=[row.mood, row.age], action=row.action, reward=0)
+    log, steps = read_log(table, {"observation": "mood,age"}), learner.learner.learner.steps
+    assert np.array_equal([step.observation for step in steps], log.observations)
+    assert [step.action for step in steps] == log.actions.tolist()
+
+
+def test_missing_foreign_and_damaged_files_are_refused(tmp_path):
+    (tmp_path / "bare.yaml").write_text("algo: ucb")
+    (tmp_path / "cut").write_bytes(b"\xff\0\0\0\0\0\0\0{")
+    for name, message in {"absent": "no file", "bare.yaml": "observes", "cut": "damaged"}.items():
+        with pytest.raises(a3c.InputError, match=message):
+            a3c.load_learner(tmp_path / name)
+
+
+def test_train_takes_the_same_files(tmp_path, run_cli):
+    write_log(str(tmp_path / "log"), problem_log("RiverSwim-v0", 3, 50))
+    tabular, neural = files(tmp_path / "log", ["q-learning", "a3c"], tmp_path / "out")
+    options = "--steps", 900, "--workers", 0, "--seed", 0, "--json"
+    status, printed, _ = run_cli("train", tabular, "--out", tmp_path / "tabular", *options)
+    result = json.loads(printed)
+    assert (status, result["steps"], result["episodes"]) == (0, 900, 300)
+    assert result["mean_return"] > 5.5
+    assert a3c.load_learner(result["learner"]).probabilities(1) == pytest.approx([0.95, 0.05])
+    assert run_cli("train", neural, "--out", tmp_path / "neural", *options)[0] == 0
+    assert a3c.load_policy(tmp_path / "neural").act(1) in (0, 1)

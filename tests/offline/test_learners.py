@@ -1,0 +1,153 @@
+import math
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+from a3c.algorithms.a3c import A3C
+from a3c.offline import replays
+from a3c.offline.candidates import make_candidates
+from a3c.offline.catalogue import build_learner
+from a3c.offline.interface import Interface, Step
+from a3c.offline.jit import compiled, source_digest
+from a3c.offline.learners.conduct import near_policy
+from a3c.offline.loops import replay_queues
+from tests.offline.learners import Faulty, Witness
+from tests.offline.logs import accepted, mean_return, problem_log, replay, replayer, table_log
+
+RIVER = "RiverSwim-v0"
+TWO_BY_TWO = Interface(spaces.Discrete(2), spaces.Discrete(2))
+
+
+def built(learner, interface=TWO_BY_TWO, **settings):
+    (candidate,) = make_candidates([learner], settings, False)
+    return build_learner(candidate, interface, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize(
+    ("learner", "method"),
+    [("q-learning", m) for m in ("queue", "psrs", "pers", "model")]
+    + [("sarsa", "pers"), ("psrl", "pers"), ("thompson", "pers"), ("ucb", "pers")],
+)
+def test_compiled_and_python_replays_are_the_same(learner, method, monkeypatch):
+    log = problem_log(RIVER, 3, 400)
+    fast = replayer(log, learner, method).run(0, 100)
+    monkeypatch.setattr(replays, "runs_compiled", lambda *_: False)
+    slow = replayer(log, learner, method).run(0, 100)
+    assert fast.accepted > 20
+    assert np.array_equal(fast.returns, slow.returns)
+    assert fast[1:] == slow[1:]
+
+
+def test_the_compiled_cache_is_named_after_every_source_file(tmp_path):
+    (tmp_path / "learners").mkdir()
+    digests = set()
+    for text in ("rate = 1", "rate = 2"):
+        (tmp_path / "learners" / "one.py").write_text(text)
+        digests.add(source_digest(tmp_path))
+    assert len(digests) == 2
+    cache = compiled(replay_queues, "TemporalDifference")._cache._cache_file._index_name
+    assert source_digest(Path(replays.__file__).parent) in cache
+
+
+@pytest.mark.parametrize(("name", "value"), [("q-learning", 0.5 * (1 + 0.9 * 2)), ("sarsa", 0.5)])
+def test_temporal_difference_targets(name, value):
+    learner = built(name, learning_rate=0.5, gamma=0.9)
+    learner.observe(Step(1, 1, 4.0, 0, True, False))
+    learner.observe(Step(0, 0, 1.0, 1, False, False))
+    learner.observe(Step(1, 0, 0.0, 0, True, False))
+    assert learner.learner.core.table[:2, :2] == pytest.approx(np.array([[value, 0], [0, 2]]))
+    assert learner.probabilities(1) == pytest.approx([0.05, 0.95])
+
+
+def test_a_time_limit_bootstraps_and_a_termination_does_not():
+    learner = built("q-learning", learning_rate=1, gamma=0.5, initial_value=10)
+    learner.observe(Step(0, 0, 1.0, 1, False, True))
+    learner.observe(Step(0, 1, 1.0, 1, True, False))
+    assert learner.learner.core.table[0, :2].tolist() == [6, 1]
+
+
+@pytest.mark.parametrize("scale", [1, 1000])
+@pytest.mark.parametrize("name", ["epsilon-greedy", "ucb", "thompson", "linucb"])
+def test_bandit_learners_find_each_states_best_arm_in_any_unit(name, scale):
+    rng = np.random.default_rng(0)
+    states, actions = rng.integers(2, size=(2, 1500))
+    rewards = scale * (rng.random(1500) < np.where(states == actions, 0.7, 0.3))
+    (outcome,) = replay(table_log(actions, rewards, 0.5, states), [name], "pers", repeats=4)
+    assert mean_return(outcome) > 0.62 * scale
+
+
+def test_linucb_is_ridge_regression():
+    rng = np.random.default_rng(0)
+    learner = built("linucb", Interface(spaces.Box(-9, 9, (3,)), spaces.Discrete(2)), ridge=2)
+    observations, rewards = rng.normal(size=(20, 3)), rng.normal(size=20)
+    for observation, reward in zip(observations, rewards, strict=True):
+        learner.observe(Step(observation, 1, reward, observation, True, False))
+    x = np.column_stack([np.ones(20), observations])
+    exact = np.linalg.solve(x.T @ x + 2 * np.eye(4), x.T @ rewards)
+    assert learner.learner.weights[1] == pytest.approx(exact)
+
+
+def test_delayed_updates_arrive_together():
+    learner = built("q-learning", update_every=3)
+    for _ in range(3):
+        assert learner.probabilities(0) == [0.5, 0.5]
+        learner.observe(Step(0, 1, 1.0, 0, False, False))
+        learner.observe(Step(0, 1, 1.0, 0, False, True))
+    assert learner.probabilities(0) == pytest.approx([0.05, 0.95])
+    assert (learner.updates, learner.waiting) == ("episode", [])
+
+
+def test_a_held_policy_stays_within_its_ratio_and_goes_as_far_as_it_may():
+    for wanted, reference in np.random.default_rng(0).dirichlet([0.5] * 4, (100, 2)):
+        held = np.array(near_policy(wanted, reference, 1.5))
+        strayed = np.abs(np.log(held / reference)).max()
+        assert held.sum() == pytest.approx(1)
+        assert strayed == pytest.approx(
+            min(math.log(1.5), np.abs(np.log(wanted / reference)).max())
+        )
+    assert near_policy([0, 0, 1], [0.5, 0.5, 0], 2) == [0.5, 0.5, 0]
+
+
+def test_max_ratio_keeps_pers_usable_on_long_episodes():
+    log = problem_log(RIVER, 20, 1000, policy=np.tile([0.7, 0.3], (6, 1)))
+    held, free = replay(
+        log, [{"algo": "q-learning", "max_ratio": 1.1}, "q-learning"], "pers", repeats=1
+    )
+    assert held.plan.bound.log_bound == pytest.approx(20 * math.log(1.1))
+    assert held.plan.candidate.conduct.reference == {"probabilities": [0.7, 0.3]}
+    assert accepted(held) > 100
+    assert accepted(free) == 0
+
+
+def test_a3c_spends_no_gradient_on_a_rejected_episode(monkeypatch):
+    gradients, update = [], A3C.update
+    monkeypatch.setattr(A3C, "update", lambda *given: gradients.append(1) or update(*given))
+    replayed = replayer(problem_log(RIVER, 3, 300), "a3c", "pers", {"learning_rate": 0.05})
+    outcome = replayed.run(0, 300)
+    assert outcome.rows_used == 900
+    assert len(gradients) == outcome.accepted < 100
+
+
+@pytest.mark.parametrize("method", ["queue", "psrs", "pers"])
+def test_unavailable_actions_are_never_chosen(method):
+    rng = np.random.default_rng(0)
+    offered = rng.random(2000) < 0.5
+    actions = rng.integers(2, size=2000) * offered
+    log = table_log(actions, actions, np.where(offered, 0.5, 1), length=2)
+    log = replace(log, available=np.column_stack([np.ones(2000, bool), offered]))
+    Witness.made.clear()
+    keen, greedy = replay(log, [Witness, "q-learning"], method, {"policy": [0, 1]}, repeats=2)
+    assert all(step.action == step.available[1] for step in Witness.made[-1].steps)
+    assert mean_return(keen) == pytest.approx(1, abs=0.12)
+    assert mean_return(greedy) == pytest.approx(0.95, abs=0.12)
+
+
+@pytest.mark.parametrize("fault", ["nan", "sum", "negative", "short", "raise"])
+def test_a_faulty_learner_fails_alone_with_its_cause(fault):
+    faulty, sound = replay(problem_log(RIVER, 3, 50), [Faulty, "uniform"], "pers", {"fault": fault})
+    cause = "ZeroDivisionError: no luck" if fault == "raise" else "must return 2 numbers"
+    assert cause in faulty.failure.cause
+    assert accepted(sound) == 50
