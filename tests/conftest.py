@@ -1,7 +1,12 @@
+import os
+
 import pytest
 
 from a3c.cli import main
 from a3c.runtime.session import connect
+
+# Threads that spin beside Ray's processes only slow the tests down.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 
 @pytest.fixture(scope="session")

@@ -9,7 +9,7 @@ import torch
 from a3c.algorithms.contract import Update
 from a3c.algorithms.rollout import Rollout, rows
 from a3c.maths.moments import merge, moments_of
-from a3c.maths.returns import generalised_advantages, running_returns
+from a3c.maths.returns import generalised_advantages, normalised_rewards, running_returns
 from a3c.networks.replica import Replica
 from a3c.networks.weights import Statistics
 from a3c.settings.a3c import A3CSettings
@@ -27,7 +27,7 @@ class A3C:
         if settings.life_loss_ends_return:
             terminated = terminated | rollout.life_lost
         ended = terminated | rollout.truncated
-        rewards, statistics = self._scaled_rewards(rollout, ended)
+        rewards, statistics = self._scaled_rewards(rollout, terminated, ended)
         statistics |= self.replica.measure(
             [leaf[:-1] for leaf in rollout.observations], rollout.valid
         )
@@ -65,16 +65,18 @@ class A3C:
         }
         return Update(self.replica.gradient(loss), statistics, metrics)
 
-    def _scaled_rewards(self, rollout: Rollout, ended: np.ndarray) -> tuple[np.ndarray, Statistics]:
-        """Rewards in units of the discounted return, so that the defaults fit any scale."""
-        rewards = np.sign(rollout.rewards) if self._settings.clip_rewards else rollout.rewards
-        if not self._settings.normalise_returns:
+    def _scaled_rewards(
+        self, rollout: Rollout, terminated: np.ndarray, ended: np.ndarray
+    ) -> tuple[np.ndarray, Statistics]:
+        settings = self._settings
+        rewards = np.sign(rollout.rewards) if settings.clip_rewards else rollout.rewards
+        if not settings.normalise_returns:
             return rewards, {}
         returns, self.carried["running_return"] = running_returns(
-            rewards * rollout.valid, ended, self.carried["running_return"], self._settings.gamma
+            rewards * rollout.valid, ended, self.carried["running_return"], settings.gamma
         )
-        measured = moments_of(returns[rollout.valid])
+        columns = [column[rollout.valid] for column in (returns, rewards, terminated)]
+        measured = moments_of(np.array(columns).T)
         # Counting this rollout in keeps the very first reward from being divided by nothing.
         known = merge(self.replica.statistics.get("return"), measured)
-        size = np.sqrt(known.variance + known.mean**2)
-        return rewards / (size or 1.0), {"return": measured}
+        return normalised_rewards(rewards, terminated, known, settings.gamma), {"return": measured}

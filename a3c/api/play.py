@@ -74,5 +74,5 @@ def play(
         scores.returns,
         scores.lengths,
         scores.unfinished,
-        file and str(file),
+        str(file) if file else None,
     )

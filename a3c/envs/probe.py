@@ -78,14 +78,28 @@ def _check_arguments(source: EnvironmentSource) -> None:
     }
     if isinstance(maker, EnvSpec):
         maker, arguments = maker.entry_point, maker.kwargs | arguments
+    _check_call(source.name, maker, (), arguments, "Give it with --set env.NAME=VALUE.")
+    for wrapper in source.wrappers:
+        name = getattr(wrapper.func, "__name__", "A wrapper")
+        _check_call(
+            name, wrapper.func, (None,), wrapper.keywords, f"Write {{{name}: {{NAME: VALUE}}}}."
+        )
+
+
+def _check_call(
+    name: str, maker: Any, given: tuple, arguments: dict[str, Any], advice: str
+) -> None:
     signature = inspect.signature(maker)
     try:
-        signature.bind(**arguments)
+        signature.bind(*given, **arguments)
     except TypeError as error:
-        unknown = [name for name in arguments if name not in signature.parameters]
-        known = [*signature.parameters, "max_episode_steps"]
-        hint = suggest(unknown[0], known) if unknown else "Give it with --set env.NAME=VALUE."
-        raise InputError(f"{source.name}: {error}. {hint}") from None
+        unknown = [key for key in arguments if key not in signature.parameters]
+        hint = (
+            suggest(unknown[0], signature.parameters)
+            if unknown and signature.parameters
+            else advice
+        )
+        raise InputError(f"{name}: {error}. {hint}") from None
 
 
 def _mask_source(environment: gym.Env, info: dict[str, Any]) -> MaskSource | None:

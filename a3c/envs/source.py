@@ -29,7 +29,7 @@ class EnvironmentSource:
     name: str
     maker: EnvSpec | Callable[..., gym.Env]
     arguments: dict[str, Any]
-    wrappers: tuple[Callable[[gym.Env], gym.Env], ...] = ()
+    wrappers: tuple[partial[gym.Env], ...] = ()
 
     @property
     def atari(self) -> bool:
@@ -142,7 +142,8 @@ def _find_spec(target: str) -> EnvSpec:
         return spec
     try:
         # As an object, a class that the user's script registered reaches the workers.
-        return replace(spec, entry_point=load_env_creator(spec.entry_point))
+        creator: Any = load_env_creator(spec.entry_point)
+        return replace(spec, entry_point=creator)
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         for extra in ("box2d", "mujoco"):
             if f"gymnasium.envs.{extra}" in spec.entry_point:

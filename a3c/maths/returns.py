@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from a3c.maths.moments import Moments
+
 
 def generalised_advantages(
     rewards: np.ndarray,
@@ -32,3 +34,18 @@ def running_returns(
         sums[t] = gamma * before + rewards[t]
         before = sums[t] * goes_on
     return sums, before
+
+
+def normalised_rewards(
+    rewards: np.ndarray, terminated: np.ndarray, known: Moments, gamma: float
+) -> np.ndarray:
+    """Rewards under which every value V becomes (V − c) / size, and the best policy is unchanged.
+
+    `known` holds the moments of (running return, reward, terminated). The size is that of the
+    running return. c is the value of an average state, so that a network whose outputs are near
+    zero is right on average, and its first advantages are signal rather than a common error.
+    """
+    mean_return, mean_reward, termination_rate = known.mean
+    size = np.sqrt(known.variance[0] + mean_return**2)
+    average_value = mean_reward / max(1 - gamma * (1 - termination_rate), 1e-3)
+    return (rewards - average_value * (1 - gamma * ~terminated)) / (size or 1.0)

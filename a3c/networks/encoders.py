@@ -110,7 +110,7 @@ def _encoder_of(space: Space, convolutions: str) -> nn.Module:
 
 
 def initialised(layer: nn.Linear | nn.Conv2d, gain: float = 2**0.5) -> nn.Linear | nn.Conv2d:
-    nn.init.orthogonal_(layer.weight, gain)  # type: ignore[arg-type]
+    nn.init.orthogonal_(layer.weight, gain)
     assert layer.bias is not None
     nn.init.zeros_(layer.bias)
     return layer

@@ -49,9 +49,9 @@ class PolicyValueNetwork(nn.Module):
         self.memory_width = 2 * settings.lstm * len(self.trunks)
         self.distribution = distribution_over(problem.action_space, settings)
         width = int(self.trunks[0].width)  # type: ignore[arg-type]
-        # Small first weights make the first policy almost uniform.
+        # Small first weights give an almost uniform policy, and values that add no noise.
         self.policy_head = initialised(nn.Linear(width, self.distribution.width), gain=0.01)
-        self.value_head = initialised(nn.Linear(width, 1), gain=1.0)
+        self.value_head = initialised(nn.Linear(width, 1), gain=0.01)
         # Dropout or batch statistics in a user's encoder would make acting and learning disagree.
         self.eval()
 

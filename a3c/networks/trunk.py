@@ -36,7 +36,7 @@ class Trunk(nn.Module):
         features = self.encoder.forward(observations)
         for layer in self.dense:
             weight = layer.weight
-            features = self._activation(layer.forward(features.to(weight.dtype)))  # type: ignore[arg-type]
+            features = self._activation(layer.forward(features.to(weight.dtype)))
         features = features.float()
         if self.lstm is None:
             return features, memory

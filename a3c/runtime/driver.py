@@ -57,7 +57,7 @@ class RayDriver:
         self._next_roll_call = time.monotonic() + _PATIENCE_SECONDS
 
     def advance(self, seconds: float) -> Progress:
-        ended = []
+        ended: list[ray.ObjectRef] = []
         if self._workers:
             ended, _ = ray.wait(
                 [worker.ended for worker in self._workers.values()], timeout=seconds

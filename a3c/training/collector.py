@@ -37,6 +37,12 @@ class Collected(NamedTuple):
 
 
 class Collector:
+    # Of the episode that each environment is in.
+    _memory: Any
+    _ended: np.ndarray
+    _returns: np.ndarray
+    _lengths: np.ndarray
+
     def __init__(
         self,
         environments: Environments,

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
+
+.PHONY: install demo test test-system lint benchmark
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: install
+	$(BIN)/a3c train cartpole --workers 2 --out $(DEMO)/cartpole
+	@echo
+	@echo "See both on the dashboard: $(BIN)/tensorboard --logdir $(DEMO)"
+
+test: install
+	$(BIN)/pytest --ignore tests/system
+
+test-system: install
+	$(BIN)/pytest tests/system
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: install
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[mujoco]'
+	$(BIN)/python benchmarks/training.py install
+	.ci/loopback-only $(BIN)/python benchmarks/training.py $(WORK)

@@ -1,0 +1,2 @@
+target: BreakoutNoFrameskip-v4
+steps: 10000000

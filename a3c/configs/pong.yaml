@@ -1,0 +1,4 @@
+# No sticky actions. For them, train on ALE/Pong-v5.
+target: PongNoFrameskip-v4
+target_return: 18
+steps: 3000000

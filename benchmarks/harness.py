@@ -1,0 +1,102 @@
+"""Runs a3c and its peers as whole commands, and keeps each result so that a benchmark can go on."""
+
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+RESULTS = ROOT / "benchmarks" / "results"
+PEERS = {
+    "sb3": ["stable-baselines3", "ale-py", "box2d", "pygame-ce", "opencv-python-headless"],
+    "rllib": ["ray[rllib]==2.61.0", "ale-py", "opencv-python-headless"],
+}
+# These make OpenBLAS pretend to be on an older CPU.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS")}
+
+
+def install_peers():
+    """Each in an environment of its own, with the same torch as ours."""
+    for name, packages in PEERS.items():
+        folder = ROOT / ".peers" / name
+        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+        subprocess.run(
+            [folder / "bin/pip", "install", "-q", "torch==2.13.0", *packages], check=True
+        )
+
+
+def measured(name, command):
+    """The JSON that a command prints last, with the seconds from its start to its exit."""
+    saved = RESULTS / f"{name}.json"
+    if not saved.exists():
+        started = time.monotonic()
+        done = subprocess.run(
+            [str(part) for part in command], capture_output=True, text=True, env=ENVIRONMENT
+        )
+        seconds = time.monotonic() - started
+        if done.returncode:
+            sys.exit(f"{name} failed:\n{done.stderr[-3000:]}")
+        last = [line for line in done.stdout.splitlines() if line.startswith("{")][-1]
+        RESULTS.mkdir(exist_ok=True)
+        saved.write_text(json.dumps(json.loads(last) | {"command_seconds": seconds}))
+        print(f"  {name}: {seconds:.1f} s", file=sys.stderr)
+    return json.loads(saved.read_text())
+
+
+def ours(name, *arguments):
+    run = RESULTS / "runs" / name
+    if not (RESULTS / f"{name}.json").exists():
+        shutil.rmtree(run, ignore_errors=True)
+    return measured(name, [*a3c(), "train", *arguments, "--workers", 2, "--out", run, "--json"])
+
+
+def a3c():
+    return [Path(sys.executable).with_name("a3c")]
+
+
+def peer(name, environment, script, **request):
+    python = ROOT / ".peers" / environment / "bin/python"
+    return measured(name, [python, ROOT / "benchmarks/peers" / script, json.dumps(request)])
+
+
+def sb3(setup, seed, trial_steps, **request):
+    """A run of Stable-Baselines3, in whichever use of the cores was fastest in a short trial."""
+    uses = [{"threads": 1, "subprocesses": False}, {"threads": 2, "subprocesses": False}]
+    if "pong" in setup:
+        uses += [use | {"subprocesses": True} for use in uses]
+
+    def speed(use):
+        name = f"sb3-{setup}-trial-{use['threads']}-{use['subprocesses']}"
+        trial = peer(name, "sb3", "sb3.py", setup=setup, seed=0, steps=trial_steps, **use)
+        return trial["steps_per_second"]
+
+    return peer(
+        f"sb3-{setup}-{seed}",
+        "sb3",
+        "sb3.py",
+        setup=setup,
+        seed=seed,
+        **max(uses, key=speed),
+        **request,
+    )
+
+
+def median(rows, key):
+    return statistics.median(row[key] for row in rows)
+
+
+def spread(rows, key, digits=1):
+    values = [row[key] for row in rows]
+    return (
+        f"{median(rows, key):,.{digits}f} ({min(values):,.{digits}f} to {max(values):,.{digits}f})"
+    )
+
+
+def table(header, rows):
+    for cells in (header, ["---"] * len(header), *rows):
+        print("| " + " | ".join(map(str, cells)) + " |")
+    print(flush=True)

@@ -1,0 +1,131 @@
+"""One Stable-Baselines3 run, judged by a3c's own stopping rule. Prints one JSON object.
+
+Runs in the peer's environment: python sb3.py '{"setup": "ppo-cartpole", "seed": 0, …}'
+"""
+
+import json
+import math
+import sys
+import time
+from collections import deque
+
+import torch
+from stable_baselines3 import A2C, PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.sb2_compat.rmsprop_tf_like import RMSpropTFLike
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
+from torch import nn
+
+FOREVER = 10**12
+
+
+class Referee(BaseCallback):
+    def __init__(self, request):
+        super().__init__()
+        self.request = request
+        self.returns = deque(maxlen=request.get("window", 100))
+        self.reached = False
+        self.started = None
+
+    def _on_training_start(self):
+        self.started = time.monotonic()
+
+    def _on_step(self):
+        for position in self.locals["dones"].nonzero()[0]:
+            # Monitor sits under the other wrappers, so these are raw returns of whole games.
+            if episode := self.locals["infos"][position].get("episode"):
+                self.returns.append(episode["r"])
+                full = len(self.returns) == self.returns.maxlen
+                self.reached |= full and self.mean_return() >= self.request.get("target", math.inf)
+        late = time.monotonic() - self.started >= self.request.get("seconds", math.inf)
+        return not (self.reached or late)
+
+    def mean_return(self):
+        return sum(self.returns) / len(self.returns) if self.returns else None
+
+
+class SmallConvolutions(BaseFeaturesExtractor):
+    """The A3C paper's network, which is a3c's default."""
+
+    def __init__(self, space):
+        super().__init__(space, features_dim=256)
+        self.layers = nn.Sequential(
+            *(nn.Conv2d(4, 16, 8, 4), nn.ReLU(), nn.Conv2d(16, 32, 4, 2), nn.ReLU()),
+            *(nn.Flatten(), nn.Linear(32 * 9 * 9, 256), nn.ReLU()),
+        )
+
+    def forward(self, observations):
+        return self.layers(observations)
+
+
+def build(setup, seed, total, vector):
+    def environments(name, count):
+        return make_vec_env(name, count, seed, vec_env_cls=vector)
+
+    def falling(value):
+        return lambda left: value * max(0.0, 1 - (1 - left) * total / 100_000)
+
+    if setup == "ppo-cartpole":
+        return PPO(
+            *("MlpPolicy", environments("CartPole-v1", 8)),
+            n_steps=32,
+            batch_size=256,
+            n_epochs=20,
+            gamma=0.98,
+            gae_lambda=0.8,
+            learning_rate=falling(1e-3),
+            clip_range=falling(0.2),
+            seed=seed,
+        )
+    if setup == "a2c-cartpole":
+        many = environments("CartPole-v1", 128)
+        return A2C("MlpPolicy", many, n_steps=16, learning_rate=3e-3, seed=seed)
+    if setup == "a2c-acrobot":
+        return A2C("MlpPolicy", VecNormalize(environments("Acrobot-v1", 16)), seed=seed)
+    if setup == "ppo-lunarlander":
+        return PPO(
+            *("MlpPolicy", environments("LunarLander-v3", 16)),
+            n_steps=1024,
+            batch_size=64,
+            n_epochs=4,
+            gamma=0.999,
+            gae_lambda=0.98,
+            ent_coef=0.01,
+            seed=seed,
+        )
+    games = make_atari_env("ale_py:PongNoFrameskip-v4", 16, seed, vec_env_cls=vector)
+    policy = {"optimizer_class": RMSpropTFLike, "optimizer_kwargs": {"eps": 1e-5}}
+    if setup == "a2c-pong-small-network":
+        policy["features_extractor_class"] = SmallConvolutions
+    stacked = VecFrameStack(games, 4)
+    return A2C("CnnPolicy", stacked, ent_coef=0.01, vf_coef=0.25, policy_kwargs=policy, seed=seed)
+
+
+def main():
+    request = json.loads(sys.argv[1])
+    torch.set_num_threads(request["threads"])
+    total = request.get("steps", FOREVER)
+    vector = DummyVecEnv
+    if request["subprocesses"]:
+        # Forked, so that the subprocesses need not each import torch.
+        def vector(makers):
+            return SubprocVecEnv(makers, "fork")
+
+    model = build(request["setup"], request["seed"], total, vector)
+    referee = Referee(request)
+    model.learn(total, referee)
+    seconds = time.monotonic() - referee.started
+    result = {
+        "steps": model.num_timesteps,
+        "train_seconds": seconds,
+        "steps_per_second": model.num_timesteps / seconds,
+        "reached_target": bool(referee.reached),
+        "mean_return": referee.mean_return(),
+    }
+    print(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,91 @@
+import av
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+
+import a3c
+from a3c.envs.spaces import leaves, pick
+from tests.environments import Counter, Encoder, Recall, Signal
+
+
+def trained(folder, target, steps=300, **settings):
+    a3c.train(target, workers=0, seed=0, steps=steps, out=folder / "run", settings=settings)
+    return folder / "run"
+
+
+def test_a_loaded_policy_acts_on_raw_observations(tmp_path):
+    arguments = {"seen": "float64-far-from-zero", "acts": "offset"}
+    policy = a3c.load_policy(trained(tmp_path, Signal, 8000, env=arguments))
+    assert [policy.act([level, 1e6], greedy=True) for level in (5000, 5300)] == [8, 9]
+    for wrong in ([1.0], [np.nan, 1], "text"):
+        with pytest.raises(a3c.InputError, match="observation is not one of"):
+            policy.act(wrong)
+
+
+def test_an_endless_episode_is_stopped_and_reported(tmp_path, caplog):
+    result = a3c.play(trained(tmp_path, Counter), env=Counter, episodes=3, max_steps=50)
+    assert (result.returns, result.unfinished) == ([50] * 3, 3)
+    assert "had not ended after 50 steps" in caplog.text
+
+
+def test_short_episodes_are_not_favoured_and_a_seed_repeats_them(tmp_path):
+    run = trained(tmp_path, Counter, env={"ends": "terminated"}, environments=400)
+    first, second = (a3c.play(run, env=Counter, episodes=500, seed=1) for _ in range(2))
+    assert first.returns == second.returns
+    assert first.mean_return == pytest.approx(4, abs=0.5)
+
+
+@pytest.mark.parametrize(
+    ("target", "settings"),
+    [
+        (Signal, {"env": {"seen": "nested", "acts": "multi-discrete"}}),
+        (Signal, {"env": {"seen": "image-and-vector", "acts": "box"}}),
+        (Signal, {"encoder": Encoder}),
+        (Recall, {"lstm": 8}),
+    ],
+    ids=["nested", "image", "encoder", "recurrent-and-masked"],
+)
+def test_onnxruntime_gives_the_same_actions(tmp_path, target, settings):
+    run = trained(tmp_path, target, 3000, **settings)
+    exported = a3c.export(run, tmp_path / "policy.onnx", trust_code=True)
+    session = onnxruntime.InferenceSession(exported.file)
+    policy = a3c.load_policy(run, trust_code=True)
+    policy.observation_space.seed(0)
+    memory, mask = np.zeros((1, 16), np.float32), np.array([True, True, False])
+    for _ in range(20):
+        observation = policy.observation_space.sample()
+        parts = [
+            np.asarray(pick(observation, path))[None]
+            for path, _ in leaves(policy.observation_space)
+        ]
+        inputs = dict(zip(exported.inputs, [*parts, mask[None], memory], strict=False))
+        outputs = dict(zip(exported.outputs, session.run(None, inputs), strict=True))
+        memory = outputs.get("next_memory")
+        expected = policy.act(observation, greedy=True, mask=mask if target is Recall else None)
+        np.testing.assert_allclose(outputs["action"][0], expected, rtol=1e-4)
+    twice = {name: np.concatenate([value, value]) for name, value in inputs.items()}
+    assert len(session.run(["action"], twice)[0]) == 2
+
+
+def test_videos_need_no_display_and_overwrite_nothing(tmp_path, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    run = trained(tmp_path, "CartPole-v1")
+    result = a3c.play(run, video=tmp_path / "pole.mp4", seed=0)
+    with av.open(result.video) as video:
+        frames = [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+    assert (len(frames), frames[0].shape) == (result.lengths[0] + 1, (400, 600, 3))
+    assert not np.array_equal(frames[0], frames[-1])
+    with pytest.raises(a3c.InputError, match="already exists"):
+        a3c.play(run, video=result.video)
+
+
+def test_an_atari_gif_shows_the_colour_screen(tmp_path):
+    run = trained(tmp_path, "ALE/Pong-v5", 8, environments=1, hidden=8)
+    with Image.open(a3c.play(run, video=tmp_path / "pong.gif", max_steps=40).video) as gif:
+        assert (gif.size, gif.n_frames > 20) == ((160, 210), True)
+
+
+def test_an_environment_that_cannot_draw_is_named(tmp_path):
+    with pytest.raises(a3c.InputError, match="gives no pictures"):
+        a3c.play(trained(tmp_path, Signal), env=Signal, video=tmp_path / "nothing.gif")

@@ -1,0 +1,90 @@
+"""Whole commands in processes of their own, each with its own Ray."""
+
+import ipaddress
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+
+import a3c
+
+A3C = [sys.executable, "-m", "a3c"]
+
+
+def started(tmp_path):
+    """A run that has made its first updates, in a process group of its own, as in a terminal."""
+    command = [*A3C, "train", "cartpole", "--workers", "1", "--seconds", "100", "--out", tmp_path]
+    run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
+    assert "steps/s" in run.stderr.readline()
+    return run, psutil.Process(run.pid).children(recursive=True)
+
+
+def survivors(processes):
+    def alive(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    deadline = time.monotonic() + 20
+    while any(map(alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return [process.cmdline() for process in processes if alive(process)]
+
+
+def test_a_local_run_keeps_to_loopback_and_ctrl_c_saves_and_stops_everything(tmp_path):
+    run, family = started(tmp_path)
+    sockets = [s for p in (psutil.Process(run.pid), *family) for s in p.net_connections()]
+    commands = " ".join(" ".join(process.cmdline()) for process in family)
+    os.killpg(run.pid, signal.SIGINT)
+    message = run.communicate(timeout=60)[1]
+    assert len(sockets) > 5
+    for socket in sockets:
+        assert ipaddress.ip_address(socket.laddr.ip.removeprefix("::ffff:")).is_loopback, socket
+    # That is the process which asks cloud metadata addresses.
+    assert "dashboard.py" not in commands
+    assert run.returncode == 130
+    assert f"a3c resume {tmp_path}" in message
+    assert "Traceback" not in message
+    assert survivors(family) == []
+    saved = int(message.split("Saved at step ")[1].split(".")[0].replace(",", ""))
+    assert a3c.resume(tmp_path, workers=0, steps=saved + 1).steps < saved + 2000
+
+
+def test_a_killed_driver_leaves_no_process(tmp_path):
+    run, family = started(tmp_path)
+    run.kill()
+    run.wait()
+    run.stderr.close()
+    assert survivors(family) == []
+
+
+@pytest.mark.usefixtures("ray_cluster")
+def test_a_running_cluster_is_joined_and_left_running(tmp_path):
+    import ray
+
+    (tmp_path / "neighbour.py").write_text(
+        "import gymnasium\ndef make(): return gymnasium.make('CartPole-v1')"
+    )
+    (tmp_path / "mine.py").write_text(
+        "import neighbour\ndef make(): print('made'); return neighbour.make()"
+    )
+    address = ray.get_runtime_context().gcs_address
+    options = ["--steps", "2000", "--address", address, "--out", tmp_path / "run", "--json"]
+    done = subprocess.run(
+        [*A3C, "train", f"{tmp_path}/mine.py:make", *options], capture_output=True, text=True
+    )
+    assert json.loads(done.stdout)["steps"] >= 2000, done.stderr
+    assert ray.get(ray.put(1)) == 1
+
+
+def test_a_wrong_address_is_refused_at_once(tmp_path):
+    command = [*A3C, "train", "cartpole", "--address", "127.0.0.1:1", "--out", tmp_path / "run"]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert (done.returncode, "Cannot join" in done.stderr) == (2, True)
+    assert not (tmp_path / "run").exists()

@@ -1,0 +1,65 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+import a3c
+from a3c.training.run_folder import KEPT_CHECKPOINTS, RunFolder
+from tests.environments import Signal
+
+QUICK = {"workers": 0, "seed": 0}
+
+
+def scalars(run):
+    events = EventAccumulator(str(run / "tensorboard")).Reload()
+    return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
+
+
+def test_a_run_holds_its_settings_versions_and_dashboard(tmp_path):
+    result = a3c.train("cartpole", steps=20_000, out=tmp_path, **QUICK)
+    assert json.loads((tmp_path / "run.json").read_text())["versions"]["torch"].startswith("2.")
+    assert RunFolder.open(tmp_path).settings.run.steps == 20_000
+    logged = scalars(tmp_path)
+    assert logged.keys() >= {
+        *("rollout/ep_len_mean", "train/policy_loss", "train/value_loss", "train/entropy_loss"),
+        *("time/fps", "train/staleness", "time/share_environment", "time/share_waiting"),
+    }
+    last = logged["rollout/ep_rew_mean"][-1]
+    assert (last.step, last.value) == (result.steps, pytest.approx(result.mean_return))
+
+
+def test_old_checkpoints_are_pruned_and_the_best_evaluated_one_is_kept(tmp_path):
+    often = {"checkpoint_seconds": 0.01}
+    a3c.train(Signal, steps=30_000, out=tmp_path, settings=often, **QUICK)
+    good = RunFolder.open(tmp_path).best()
+    ruinous = {"learning_rate": 1e-9, "wrappers": [{"tests.environments:Doubled": {"factor": -1}}]}
+    a3c.resume(tmp_path, steps=40_000, settings=ruinous, trust_code=True)
+    folder = RunFolder.open(tmp_path)
+    assert folder.best().tally.steps == good.tally.steps < folder.latest().tally.steps
+    scores = [event.value for event in scalars(tmp_path)["eval/mean_reward"]]
+    assert good.score == pytest.approx(max(scores))
+    assert scores[-1] < 0
+    assert len(list((tmp_path / "checkpoints").iterdir())) == KEPT_CHECKPOINTS + 1
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:999], lambda data: data[:-4] + b"oops"])
+def test_a_damaged_checkpoint_gives_way_to_the_one_before(tmp_path, caplog, damage):
+    first = a3c.train("cartpole", steps=2000, out=tmp_path, **QUICK)
+    a3c.resume(tmp_path, steps=6000)
+    newest = max((tmp_path / "checkpoints").glob("0*"))
+    newest.write_bytes(damage(newest.read_bytes()))
+    assert RunFolder.open(tmp_path).latest().tally.steps == first.steps
+    assert f"{newest.name} is damaged" in caplog.text
+
+
+def test_a_run_of_format_1_opens_whole(tmp_path):
+    stored = Path(__file__).parent / "run_format_1"
+    policy = a3c.load_policy(stored)
+    assert [policy.act(np.float32([0, 0, lean, lean]), greedy=True) for lean in (-0.1, 0.1)] == [
+        0,
+        1,
+    ]
+    assert a3c.play(stored, seed=0).mean_return > 100
+    assert RunFolder.open(stored).latest().optimiser[1].max() > 0

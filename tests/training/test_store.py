@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from a3c.algorithms.contract import Update
+from a3c.maths.moments import moments_of
+from a3c.networks.weights import Weights
+from a3c.settings.optimiser import OptimiserSettings
+from a3c.settings.run import RunSettings
+from a3c.training.store import ParameterStore, Push
+
+
+def started_store(optimiser=None, **run):
+    store = ParameterStore(RunSettings(**run), optimiser or OptimiserSettings())
+    store.join({"weight": (2,)}, Weights(np.zeros(2, np.float32), {}))
+    return store
+
+
+def push(gradient=(1, 1), version=0, returns=(), **statistics):
+    update = Update(np.array(gradient, np.float32), statistics, {})
+    return Push(update, version, 10, list(returns), [1] * len(returns), {"acting": 1.0})
+
+
+@pytest.mark.parametrize("poison", [np.nan, np.inf])
+def test_a_gradient_that_is_not_finite_is_dropped_and_counted(poison):
+    store = started_store()
+    weights = store.push(push([1, poison]))
+    assert (weights.version, weights.parameters.tolist()) == (0, [0, 0])
+    store.push(push())
+    assert store.report().scalars["train/dropped_updates"] == 1
+
+
+def test_statistics_of_all_workers_are_merged_and_staleness_is_measured():
+    store = started_store()
+    store.push(push(seen=moments_of(np.array([0.0, 2.0]))))
+    weights = store.push(push(seen=moments_of(np.array([4.0, 6.0]))))
+    assert weights.statistics["seen"] == (4, 3, 5)
+    assert store.report().scalars["train/max_staleness"] == 1
+
+
+def test_the_target_needs_a_full_window_and_freezes_the_weights():
+    store = started_store(target_return=5, return_window=3)
+    assert store.push(push(returns=[9, 9])) is not None
+    assert store.push(push(returns=[0])) is None
+    frozen = store.checkpoint().weights.parameters
+    assert store.push(push(returns=[-100])) is None
+    progress = store.report()
+    assert (progress.reached_target, progress.mean_return) == (True, 6)
+    assert (progress.steps, progress.episodes, progress.updates) == (30, 4, 2)
+    np.testing.assert_array_equal(store.checkpoint().weights.parameters, frozen)
+
+
+def test_a_store_made_from_a_checkpoint_goes_on_exactly():
+    optimiser = OptimiserSettings(decay_steps=50, momentum=0.9)
+    original = started_store(optimiser)
+    original.push(push([1, -3], seen=moments_of(np.array([1.0]))))
+    restored = ParameterStore(RunSettings(), optimiser, original.checkpoint())
+    second = push([-2, 0.1], version=1, seen=moments_of(np.array([3.0])))
+    ours, theirs = restored.push(second), original.push(second)
+    np.testing.assert_array_equal(ours.parameters, theirs.parameters)
+    assert ours.statistics == theirs.statistics
+    assert restored.report().scalars["train/learning_rate"] == optimiser.rate_at(20)
+    assert optimiser.rate_at(20) < optimiser.learning_rate
