@@ -28,6 +28,7 @@ from tests.offline.logs import (
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 SIX_ARMS, RIVER, HIDDEN = "SixArms-v0", "RiverSwim-v0", "HiddenState-v0"
+PSRL = {"algo": "psrl", "reward_scale": 10_000}
 A3C = {"algo": "a3c", "learning_rate": 0.003}
 
 
@@ -45,16 +46,14 @@ def agreement(name: str, horizon: int, logged: int, episodes: int, learners: lis
     for axes, learner in zip(
         figure.subplots(1, len(learners), squeeze=False)[0], learners, strict=True
     ):
-        label, runs = (learner, 1000) if isinstance(learner, str) else (learner["algo"], 100)
-        online = proofs.online_samples(
-            online_returns(name, horizon, learner, runs if label != "psrl" else 200, episodes)
-        )
+        label = learner if isinstance(learner, str) else learner["algo"]
+        runs, repeats = {"q-learning": (1000, 1000), "psrl": (200, 400), "a3c": (100, 80)}[label]
+        online = proofs.online_samples(online_returns(name, horizon, learner, runs, episodes))
         draw(axes, online, "online", "black")
         row = (
             f"{name}, horizon {horizon}, {label}: rises by {proofs.rise(online):.1f} widths; gaps:"
         )
         for method, colour in methods.items():
-            repeats = 60 if label == "a3c" else 1000
             (outcome,) = replay(log, [learner], method, episodes=episodes, repeats=repeats)
             draw(axes, outcome.samples(), method.upper(), colour)
             row += f" {method} {proofs.largest_gap(outcome.samples(), online):.2f},"
@@ -143,7 +142,7 @@ def efficiency() -> None:
 PARTS: dict[str, Callable[[], None]] = {
     "sixarms": partial(agreement, SIX_ARMS, 3, 200_000, 60, ["q-learning", "psrl", A3C]),
     "riverswim": partial(agreement, RIVER, 3, 20_000, 60, ["q-learning", "psrl", A3C]),
-    "riverswim-long": partial(agreement, RIVER, 20, 200_000, 60, ["psrl"]),
+    "riverswim-long": partial(agreement, RIVER, 20, 400_000, 100, [PSRL]),
     "unbiased": unbiased,
     "coverage-small": partial(coverage, RIVER, 3, "psrs", 150),
     "coverage-large": partial(coverage, RIVER, 3, "psrs", 20_000),

@@ -20,6 +20,8 @@ class TemporalDifferenceSettings(Settings):
 
 class PosteriorSamplingSettings(Settings):
     gamma: float = Field(default=0.95, ge=0, le=1)
+    # The size of reward to expect until a larger one is seen.
+    reward_scale: float = Field(default=0.0, ge=0)
     planning_steps: int = Field(default=10, ge=1)
     exploration: float = Field(default=1.0, ge=0)
 

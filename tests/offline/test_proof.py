@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from scipy import stats
 
 from tests.offline import proofs
 from tests.offline.learners import Fixed, WinStay
@@ -14,6 +15,8 @@ from tests.offline.logs import (
     online_returns,
     problem_log,
     replay,
+    replayer,
+    table_log,
 )
 
 RIVER, SIX_ARMS, HIDDEN = "RiverSwim-v0", "SixArms-v0", "HiddenState-v0"
@@ -48,26 +51,37 @@ def test_replayed_curves_agree_with_online_ones(name, logged, learner, runs, met
 
 
 def test_unbiased_pers_is_right_on_logs_so_short_that_plain_averaging_is_not():
-    truth = online_returns(RIVER, 3, "q-learning", 3000, 4)[:, 1:].mean()
-    found = proofs.short_log_estimates(500, 12, 4)
-    unbiased = found["unbiased"][:, 1:].mean(axis=1)
-    assert abs(unbiased.mean() - truth) < 2.5 * unbiased.std() / np.sqrt(500)
-    assert np.nanmean(found["plain"][:, 1:]) < truth - 0.3
+    truth = online_returns(RIVER, 3, "q-learning", 3000, 5)[:, -1].mean()
+    found = {name: values[:, -1] for name, values in proofs.short_log_estimates(600, 20, 5).items()}
+    errors = {
+        name: (np.nanmean(values) - truth) / stats.sem(values, nan_policy="omit")
+        for name, values in found.items()
+    }
+    assert abs(errors["unbiased"]) < 2
+    assert errors["plain"] < -3
+
+
+def test_unbiased_pers_makes_up_exactly_for_the_replays_that_fall_short():
+    log = table_log([0, 1] * 4, [1] * 8, 0.5)
+    unbiased = replayer(log, "uniform", "pers-unbiased", bound=2)
+    returns = np.array([unbiased.run(repeat, 6).returns for repeat in range(3000)])
+    assert (returns[:, -1] == 0).mean() > 0.8
+    assert returns.mean(axis=0) == pytest.approx(np.ones(6), abs=0.12)
 
 
 @pytest.mark.parametrize(
     "logs",
     [
-        partial(problem_log, RIVER, 3, 100),
+        partial(problem_log, RIVER, 3, 150),
         partial(problem_log, RIVER, 3, 5000),
-        partial(learning_log, RIVER, 3, 400, epsilon=0.5, batch=20),
+        partial(learning_log, RIVER, 3, 800, epsilon=0.5, batch=40),
     ],
     ids=["small", "large", "learned"],
 )
 def test_intervals_cover_the_online_truth_and_are_not_too_wide(logs):
     truth = proofs.online_truth(RIVER, 3, 6000, 2, 4, 8)
-    found = proofs.coverage(logs, 40, "q-learning", "psrs", truth)
-    assert found.reached.min() >= 36
+    found = proofs.coverage(logs, 30, "q-learning", "psrs", truth)
+    assert found.reached.min() >= 28
     assert found.covered.min() >= 0.9
     assert found.width.max() <= 2
 

@@ -79,8 +79,10 @@ def posterior_sampling(
             f"psrl keeps a model of states² × actions numbers, at most {MAX_MODEL_CELLS:,}, and "
             f"this log has {states:,} states. Use q-learning, or fewer states."
         )
+    table = np.zeros((states + 1, actions * (states + 2)))
+    table[-1, 0] = settings.reward_scale
     return PosteriorSampling(
-        np.zeros((states + 1, actions * (states + 2))),
+        table,
         np.empty(actions),
         np.zeros((states, actions, states + 1)),
         np.zeros((states, actions)),
