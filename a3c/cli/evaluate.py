@@ -18,7 +18,7 @@ class Options:
     Parameters
     ----------
     repeats
-        Shuffled replays of the whole log; 20 to 200 by default, by what they cost.
+        Shuffled replays of the whole log; 10 to 200 by default, by what they cost.
     episodes
         Stop a replay after this many episodes. By default it goes as far as the log allows.
     seed

@@ -10,7 +10,7 @@ from a3c.errors import InputError
 from a3c.offline.bounds import Bound, log_bound_of
 from a3c.offline.evidence import Evidence
 from a3c.offline.interface import Step
-from a3c.offline.jit import compile_methods, compiled, read_only
+from a3c.offline.jit import compile_methods, compiled
 from a3c.offline.learners.bandits import Bandit
 from a3c.offline.learners.fixed import FixedTable
 from a3c.offline.learners.posterior_sampling import PosteriorSampling
@@ -80,7 +80,7 @@ compile_methods(CompiledAgent, TemporalDifference, PosteriorSampling, Bandit, Fi
 def compiled_agent(core: Any, learns_within: bool, bound: Bound) -> CompiledAgent:
     policies, work = np.empty(bound.floor.shape), np.empty((2, len(bound.floor)))
     saved = core.table.copy()
-    return CompiledAgent(core, core.policy, learns_within, read_only(bound), saved, policies, work)
+    return CompiledAgent(core, core.policy, learns_within, bound, saved, policies, work)
 
 
 class PythonAgent:
@@ -89,7 +89,7 @@ class PythonAgent:
     def __init__(self, learner: Any, evidence: Evidence, learns_within: bool, bound: Bound) -> None:
         self.learner, self.learns_within = learner, learns_within
         self.begin_episode = learner.begin_episode
-        self._evidence, self._bound = evidence, read_only(bound)
+        self._evidence, self._bound = evidence, bound
         interface = evidence.interface
         self._first_action, self._first_state = interface.first_action, interface.first_state
         self._discrete, self._gaps = interface.actions > 0, evidence.has_gaps

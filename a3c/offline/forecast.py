@@ -51,7 +51,7 @@ def _forecast(evidence: Evidence, method: Method) -> MethodForecast:
 
 
 def rounded(count: float) -> str:
-    return f"{count:,.0f}" if count >= 10 else f"{count:.2g}"
+    return f"{count:,.0f}" if count >= 10 else f"{count:.2g}" if count >= 0.01 else "0"
 
 
 def queue_episodes(evidence: Evidence, method: Method) -> float:

@@ -75,7 +75,9 @@ class Estimate:
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         splits = (~np.isnan(self.gaps)).sum(axis=0)
         with _gaps_allowed():
-            of_log = np.maximum(np.nanmean(self.gaps**2, axis=0) - self.gap_variance, 0)
+            # A difference that comes out near 0 is as likely luck as a log without noise.
+            least = self.gap_variance * np.sqrt(2 / np.maximum(splits, 2)) / 4
+            of_log = np.maximum(np.nanmean(self.gaps**2, axis=0) - self.gap_variance, least)
             # Where halves say nothing, the log is taken to be worth no more than one replay.
             of_log = np.where(
                 (splits > 1) & ~np.isnan(of_log), of_log, self.shuffle_variance * self.repeats

@@ -83,7 +83,7 @@ class Sampler(NamedTuple):
 
 
 def replay_queues(
-    agent: Any, rows: Rows, queues: Queues, cursors: Cursors, sampler: Sampler, run: Run, rng: Any
+    agent: Any, rows: Rows, queues: Queues, sampler: Sampler, cursors: Cursors, run: Run, rng: Any
 ) -> tuple[int, int, int]:
     """Queue, PSRS and the fitted model. Gives the episodes, the rows used, and the ending."""
     method, floor, log_probabilities = sampler

@@ -61,13 +61,20 @@ def _is_dense(evidence: Evidence) -> bool:
 
 def _no_exact_method(reason: str, evidence: Evidence) -> InputError:
     states = "" if evidence.interface.has_states else " --abstraction bins:N"
-    choices = {
-        "--window N": "replays N-decision pieces; assumes that an action has no later effect",
-        f"--method psrs{states}": "assumes that the logged state holds all that matters (Markov)",
-        "--min-probability P": "a floor that the behaviour policy kept; exact if it did",
-        "--set max_ratio=R": "keeps the learner near a reference policy; exact for that learner",
-        "--horizon N": "replays the first N steps of each episode; exact for that shorter task",
-        "--method pers": "runs as things are, and marks the result with what it rests on",
-    }
+    is_long, behaviour = evidence.horizon > 1, evidence.behaviour
+    choices = {}
+    if is_long:
+        choices["--window N"] = "replays N-decision pieces; assumes that nothing has a later effect"
+        choices["--horizon N"] = "replays each episode's first N steps; exact for that shorter task"
+    if evidence.interface.actions:
+        markov = "assumes that the state holds all that matters (Markov)"
+        choices[f"--method psrs{states}"] = markov
+        choices[f"--method queue{states}"] = f"{markov}, and a behaviour policy that was fixed"
+    if behaviour and not behaviour.estimate:
+        choices["--min-probability P"] = "a floor that the behaviour policy kept; exact if it did"
+        choices["--set max_ratio=R"] = "holds the learner near a reference; exact for that learner"
+    if behaviour:
+        choices["--method importance"] = "values fixed policies only, and needs no floor"
+        choices["--method pers"] = "runs as things are, and marks the result with what it rests on"
     lines = "".join(f"\n  {option}: {meaning}" for option, meaning in choices.items())
     return InputError(f"No exact method is usable on this log. {reason} You can choose:{lines}")

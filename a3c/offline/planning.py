@@ -28,7 +28,7 @@ class PlanTask:
         if plan.failure or self.method not in ("queue", "psrs"):
             return plan
         # Which queue runs out first depends on what the learner comes to prefer.
-        episodes = min(evidence.episodes, plan.pace.rows // 50 // evidence.horizon + 1)
+        episodes = min(evidence.episodes, plan.pace.rows // 10 // evidence.horizon + 1)
         try:
             replayer = Replayer(shared, plan, self.settings)
             accepted = replayer.run(0, episodes).accepted

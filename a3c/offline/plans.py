@@ -27,11 +27,13 @@ MODEL_EPISODES = 1_000
 class Pace(NamedTuple):
     """Stands in for a clock, so that defaults are the same on every machine."""
 
-    rows: int  # that take a few seconds
-    repeats: int  # that are worth running, at most
+    rows: int  # that take about a second
+    fewest_repeats: int
+    most_repeats: int
 
 
-COMPILED, PYTHON, NEURAL = Pace(50_000_000, 200), Pace(500_000, 100), Pace(50_000, 40)
+COMPILED, PYTHON = Pace(20_000_000, 20, 200), Pace(200_000, 20, 100)
+NEURAL = Pace(10_000, 10, 40)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ def make_plan(given: Candidate, method: Method, log: Evidence, settings: ReplayS
             bound = choose_bound(candidate, learner, evidence, wanted, method != "pers")
     except (Exception, SystemExit) as error:
         if isinstance(error, InputError) and candidate.code is None:
-            raise InputError(f"{given.name}: {error}") from None
+            raise InputError(f"The learner {given.name}: {error}") from None
         return replace(plan, failure=Failure.of(error))
 
     forecast, episodes = None, min(settings.episodes or evidence.episodes, evidence.episodes)
@@ -97,8 +99,8 @@ def make_plan(given: Candidate, method: Method, log: Evidence, settings: ReplayS
         rows = int(rows * min(1, episodes / forecast))
     is_neural = candidate.code is None and candidate.algo not in LEARNER_SETTINGS
     pace = COMPILED if runs_compiled(learner, evidence) else NEURAL if is_neural else PYTHON
-    # As many as take a few seconds, within what an interval needs and what it can use.
-    repeats = settings.repeats or min(max(pace.rows // max(rows, 1), 20), pace.repeats)
+    affordable = max(pace.rows // max(rows, 1), pace.fewest_repeats)
+    repeats = settings.repeats or min(affordable, pace.most_repeats)
     return replace(
         plan,
         repeats=1 if method == "importance" else repeats,

@@ -71,12 +71,12 @@ def describe_queue(evidence: Evidence, queues: Queues, queue: int, by_action: bo
         return "the start states ran out"
     interface = evidence.interface
     key, action = divmod(queue, interface.actions if by_action else 1)
-    place = f"state '{interface.state_label(key)}'" if not queues.by_step else ""
+    state, when = key, ""
     if queues.by_step:
-        row = int((queues.keys == key).argmax())
-        starts = evidence.rows.starts
+        row, starts = int((queues.keys == key).argmax()), evidence.rows.starts
         step = row - starts[np.searchsorted(starts, row, side="right") - 1] + 1
-        place = f"state '{interface.state_label(evidence.rows.states[row])}' at step {step}"
+        state, when = evidence.rows.states[row], f" at step {step}" * (evidence.horizon > 1)
+    place = f"state '{interface.state_label(state)}'{when}"
     if by_action:
         place += f" with action '{interface.action_label(action)}'"
     return f"{place} ran out"

@@ -61,7 +61,7 @@ class Replayer:
     ) -> None:
         self._candidate, evidence = as_replayed(plan.candidate, plan.method, shared.evidence)
         self._evidence, self._plan, self._settings = evidence, plan, settings
-        self._bound = (plan.bound or BoundChoice("", 0.0)).bound(evidence)
+        self._bound = read_only((plan.bound or BoundChoice("", 0.0)).bound(evidence))
         name = zlib.crc32(f"{plan.candidate.name} {plan.method}".encode())
         self._seed = [settings.seed, 2, name, *((half.split + 1, half.side) if half else (0, 0))]
         self._passes = 1 if half is None else 2 if plan.method == "pers-unbiased" else HALF_PASSES
@@ -77,6 +77,8 @@ class Replayer:
             self._order = episodes if kept is None else episodes[kept[evidence.users]]
             self._edges = np.array([0, len(self._order)])
         self._shuffled = np.empty_like(self._order)
+        self._edges = read_only(self._edges)
+        self._loop, self._arguments = self._loop_and_log()
         self._endings: dict[int, str] = {}
 
     def run(self, repeat: int, episodes: int) -> Replay:
@@ -87,23 +89,21 @@ class Replayer:
         np.copyto(self._shuffled, self._order)
         heads = self._edges[:-1]
         cursors = loops.Cursors(
-            self._shuffled, read_only(self._edges), heads.copy(), heads.copy(), np.zeros_like(heads)
+            self._shuffled, self._edges, heads.copy(), heads.copy(), np.zeros_like(heads)
         )
         self._heads, returns = cursors.heads, np.zeros(episodes)
         run = loops.Run(returns, evidence.horizon, self._settings.discount, self._passes)
-        loop, arguments = self._loop(cursors)
+        loop, arguments = self._loop, (*self._arguments, cursors, run)
 
         if runs_compiled(learner, evidence) and (tabular := tabular_learner(learner)):
             core = tabular.core
             agent = compiled_agent(core, within, self._bound)
-            outcome = compiled(loop, type(core).__name__)(agent, *arguments, run, log_rng)
+            outcome = compiled(loop, type(core).__name__)(agent, *arguments, log_rng)
         else:
             python_agent = PythonAgent(learner, evidence, within, self._bound)
             if plan.method in ("queue", "model"):
                 python_agent.ignore_support()
-            outcome = loop(
-                python_agent, *map(interpreted, (*arguments, run)), BufferedRandom(log_rng)
-            )
+            outcome = loop(python_agent, *map(interpreted, arguments), BufferedRandom(log_rng))
 
         accepted, used, ending = outcome[:3]
         if ending == loops.BOUND_BROKEN:
@@ -120,14 +120,14 @@ class Replayer:
         """The largest share of any queue that the last replay used."""
         return float(((self._heads - self._edges[:-1]) / np.maximum(np.diff(self._edges), 1)).max())
 
-    def _loop(self, cursors: loops.Cursors) -> tuple[Callable[..., Any], tuple[Any, ...]]:
+    def _loop_and_log(self) -> tuple[Callable[..., Any], tuple[Any, ...]]:
         rows, behaviour = read_only(self._evidence.rows), self._evidence.behaviour
         logged = behaviour.log_probabilities if behaviour else np.empty(0)
         if self._queues is None:
-            return loops.replay_episodes, (rows, read_only(logged), cursors)
+            return loops.replay_episodes, (rows, read_only(logged))
         by_row = logged[:0] if behaviour and behaviour.tabular else logged
         sampler = loops.Sampler(LOOP_METHODS[self._plan.method], self._bound.floor, by_row)
-        return loops.replay_queues, (rows, read_only(self._queues), cursors, read_only(sampler))
+        return loops.replay_queues, (rows, read_only(self._queues), read_only(sampler))
 
     def _describe(self, ending: int) -> str:
         if ending == loops.ENOUGH_EPISODES:

@@ -15,7 +15,7 @@ from a3c.offline.results import LogSummary, Point, Result
 
 # With fewer episodes behind the spread of returns than this, an interval is itself uncertain.
 FEW = 30
-MORE_EPISODES = "A shorter --horizon, --window N or --set max_ratio=R would give more."
+MORE_EPISODES = "--set max_ratio=R would give more, and so would shorter episodes (--window N)."
 
 
 def summarise(outcome: Outcome, samples: Samples | None, evidence: Evidence) -> Result:
@@ -164,7 +164,7 @@ def _rare_rewards(evidence: Evidence, returns: np.ndarray) -> list[str]:
         return ["Every logged episode has the same return, so rarer rewards would go unseen."]
     squares = ((returns - returns.mean()) / np.ptp(returns)) ** 2
     carriers = squares.sum() ** 2 / (squares @ squares)
-    if carriers >= FEW:
+    if carriers >= FEW and (carriers >= 100 or carriers > len(returns) / 100):
         return []
     return [
         f"The log is too small to hold its rare rewards: about {carriers:.0f} of its episodes "

@@ -114,13 +114,15 @@ def whole_tasks(number: int, plan: Plan, settings: ReplaySettings) -> list[Task]
 
 
 def split_count(plan: Plan) -> int:
-    return 0 if plan.method == "importance" else min(max(plan.repeats // 4, 4), 10)
+    if plan.method == "importance":
+        return 0
+    return 10 if plan.repeats >= 100 else 6 if plan.repeats >= 10 else 4
 
 
 def half_tasks(number: int, plan: Plan, settings: ReplaySettings, episodes: int) -> list[Task]:
-    """Once or twice as many replays as on the whole log, each as long as the curve."""
-    splits = split_count(plan)
-    repeats = range(max(2, plan.repeats // (20 if plan.repeats < 100 else 10)))
+    """Each half gets a fifth of the repeats. With fewer, their shuffle would hide the log's
+    noise just where it is as large as the whole log's shuffle noise, and so matters."""
+    splits, repeats = split_count(plan), range(max(2, -(-plan.repeats // 5)))
     return [
         Task(f"{number}-half-{split}-{side}", plan, settings, repeats, episodes, Half(split, side))
         for split in range(splits)

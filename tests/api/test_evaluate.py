@@ -89,7 +89,7 @@ def test_an_interrupted_job_goes_on_and_a_finished_one_is_kept(log, monkeypatch)
     ran, run = [], Task.__call__
     monkeypatch.setattr(Task, "__call__", lambda *given: ran.append(1) or run(*given))
     assert timeless(a3c.evaluate(log, out="out", **options)) == timeless(straight)
-    assert len(ran) == 30 - 12
+    assert len(ran) == 22 - 12
     with pytest.raises(a3c.InputError, match="nothing is overwritten"):
         a3c.evaluate(log, out="out", **options)
 

@@ -86,6 +86,18 @@ def test_intervals_cover_the_online_truth_and_are_not_too_wide(logs):
     assert found.width.max() <= 2
 
 
+def test_intervals_of_a_short_average_cover_the_truth_when_rewards_are_rare():
+    # The log's noise is about five times the shuffle's here: the hardest case for the halves.
+    covered = []
+    for seed in range(60):
+        clicks = np.random.default_rng(seed).random(2000) < 0.02
+        log = table_log(np.arange(2000) % 2, clicks, 0.5)
+        (outcome,) = replay(log, ["uniform"], "pers", episodes=200, repeats=50, seed=seed)
+        low, high = outcome.samples().average(200).interval()
+        covered.append(low[0] < 0.02 < high[0])
+    assert np.mean(covered) >= 0.9
+
+
 def test_on_a_trial_the_learner_that_is_best_online_wins():
     learners = ["linucb", "thompson", "uniform"]
     online = proofs.trial_online(learners, 1000, 10)

@@ -4,6 +4,7 @@ import copy
 import inspect
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -25,9 +26,12 @@ class Checked:
         for needed in (policy, "observe"):
             if not hasattr(learner, needed):
                 raise InputError(f"{type(learner).__name__} needs a method `{needed}`.")
-        self._takes_masks = "available" in inspect.signature(getattr(learner, policy)).parameters
         self._begins = hasattr(learner, "begin_episode")
         self._rolls_back = hasattr(learner, "snapshot") and hasattr(learner, "restore")
+
+    @cached_property
+    def _takes_masks(self) -> bool:
+        return "available" in inspect.signature(self.learner.probabilities).parameters
 
     def begin_episode(self) -> None:
         if self._begins:
