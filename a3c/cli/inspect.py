@@ -35,8 +35,7 @@ def inspect(log: str, /, *, column: Column = (), missing: Missing = (), json: Js
     if json:
         print(dumps(asdict(inspection)))
         return
-    for heading, text in _lines(inspection):
-        print(printable(f"{heading:<15}{text}".rstrip()))
+    print("\n".join(printable(f"{name:<15}{text}".rstrip()) for name, text in _lines(inspection)))
 
 
 def _lines(found: "Inspection") -> Iterator[tuple[str, str]]:

@@ -24,6 +24,9 @@ _NUMBERS = {
 
 
 class _Loader(yaml.SafeLoader):
+    def construct_decimal(self, node: yaml.ScalarNode) -> float:
+        return self.construct_yaml_float(yaml.ScalarNode(_FLOAT, node.value.replace(",", ".")))
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
@@ -47,12 +50,7 @@ for _tag, _pattern in _NUMBERS.items():
     for _dialect in (_Loader, _Dumper):
         _dialect.add_implicit_resolver(_tag, re.compile(f"({_pattern})$"), list("-+.0123456789"))
 _Loader.add_constructor(_INT, lambda _, node: int(node.value, 16 if "x" in node.value else 10))
-_Loader.add_constructor(
-    _FLOAT,
-    lambda loader, node: loader.construct_yaml_float(
-        yaml.ScalarNode(_FLOAT, node.value.replace(",", "."))
-    ),
-)
+_Loader.add_constructor(_FLOAT, _Loader.construct_decimal)
 
 
 def read_settings(file: Location) -> dict[str, Any]:

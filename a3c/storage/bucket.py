@@ -194,7 +194,9 @@ _answered: set[tuple[str | None, ...]] = set()
 def _connect(key: tuple[str, ...], delayed_open: bool, patient: bool) -> fs.FileSystem:
     scheme, bucket = key[:2]
     if scheme == "gs":
-        return fs.GcsFileSystem(retry_time_limit=timedelta(seconds=3))
+        # An emulator takes no credentials, so none are looked for.
+        emulated = bool(os.environ.get("CLOUD_STORAGE_EMULATOR_ENDPOINT"))
+        return fs.GcsFileSystem(anonymous=emulated, retry_time_limit=timedelta(seconds=2))
     endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
     region = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION")
     return fs.S3FileSystem(

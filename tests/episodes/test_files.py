@@ -137,6 +137,9 @@ def test_a_folder_is_one_log_in_the_order_of_its_numbers(tmp_path, frame):
     frame.to_csv(tmp_path / "day-11.csv")
     with pytest.raises(InputError, match=r"day-11\.csv has the column 'step'"):
         read_log(tmp_path)
+    frame.to_parquet(tmp_path / "all.parquet")
+    with pytest.raises(InputError, match="different formats"):
+        read_log(tmp_path)
 
 
 def test_odd_names_stay_text(tmp_path, frame):

@@ -193,6 +193,8 @@ def test_a_probability_of_zero_can_mark_who_was_unavailable():
         (table(a=[f"u{i}" for i in range(2001)], b=0), {"observation": "a,b"}, "2,001 different"),
         (table(action=[0, 1, 2], p=0.3), {"probability:1": "p"}, "no probability for the actions"),
         (table(action=[0, 1], p=[0.5, 0]), {"probability:1": "p"}, "row 2.*probability 0"),
+        (table(available=[[[1]], [[1]]]), {}, "one flag for each"),
+        (table(available=["0|1", "1|x"]), {}, "'x' is no action"),
         ([1, 2], {}, "not list"),
     ],
 )

@@ -110,8 +110,8 @@ def _unchosen(sheet: Sheet, logged: Cells) -> list[Cells]:
         labels = [_spelling(label, logged.labels) for label in named]
         return [Cells(logged.column, np.arange(len(labels)), labels)]
     numbers = read_numerals(pa.array(named), ".", ".", words=False).values
-    if np.isnan(numbers).any():
-        label = named[np.argmax(np.isnan(numbers))]
+    if not np.isfinite(numbers).all():
+        label = named[np.argmin(np.isfinite(numbers))]
         raise InputError(
             f"{sheet.source}: '{label}' is no action in column '{logged.column}'. "
             f"{suggest(label, (logged.as_text().labels or [])[:20])}"
@@ -129,6 +129,8 @@ def _offers(sheet: Sheet, column: str) -> tuple[list[str], np.ndarray, np.ndarra
             return None
         listed = [re.findall(r"[^\[\]'\"|;,]+", text) for text in texts.to_pylist()]
         cells = pa.array(listed, pa.list_(pa.string())).take(of_row)
+    if is_list(cells.flatten()):
+        return None
     texts, of_mention = distinct_texts(cells.flatten())
     rows = to_numpy(cells.value_parent_indices())
     lengths = np.bincount(rows, minlength=sheet.rows)

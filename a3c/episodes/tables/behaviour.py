@@ -128,7 +128,7 @@ def _proper(
             _note_forced(sheet)
             whole = np.where(forced[:, None], available, whole)
         problem = "is on a row where an action that is not available has a probability above 0."
-        sheet.require(~((whole > 1e-6) & ~available).any(axis=1), column, problem)
+        sheet.require((whole * ~available).max(axis=1) < 1e-6, column, problem)
     totals = whole.sum(axis=1, keepdims=True)
     # Rounding to two decimals can move each probability by 0.005.
     fine = np.abs(totals[:, 0] - 1) <= min(0.005 * whole.shape[1], 0.05) + 1e-9

@@ -104,8 +104,9 @@ def read_cells(sheet: Sheet, column: str, labels: bool = True) -> Cells:
     return cells
 
 
-def fill(sheet: Sheet, cells: Cells) -> Cells:
-    empty = cells.empty
+def fill(sheet: Sheet, cells: Cells, needed: np.ndarray | None = None) -> Cells:
+    """`needed` marks the empty cells that count, if not all do."""
+    empty = cells.empty if needed is None else needed
     if not empty.any():
         return cells
     filler = sheet.filler(cells.column, empty).strip()

@@ -38,6 +38,17 @@ def table_files(place: Location, files: Sequence[StoredFile], single: bool) -> l
     ]
     if not tables:
         raise InputError(f"There is no log in {place}: no CSV, TSV, Parquet or JSON Lines file.")
+    kinds = {
+        kind: file.name
+        for file in tables
+        for kind in (_PARQUET, _JSON, _DELIMITED)
+        if _suffix(file.name) in kind
+    }
+    if len(kinds) > 1:
+        raise InputError(
+            f"{place} holds files of different formats ({', '.join(kinds.values())}), perhaps of "
+            "the same rows. Give one file, or a folder with one format."
+        )
     texts = (file for file in tables if _suffix(file.name) not in _PARQUET)
     check_text_size(str(place), sum(file.size for file in texts))
     return sorted(tables, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))

@@ -90,9 +90,7 @@ def _next_cells(
         last_rows = np.flatnonzero(order.last)[needed]
         unfilled = np.zeros(sheet.rows, bool)
         unfilled[last_rows if order.rows is None else order.rows[last_rows]] = True
-        sheet.filler(name, unfilled)
-        known = unfilled | ~cells.empty
-        return fill(sheet, cells), known
+        return fill(sheet, cells, unfilled), unfilled | ~cells.empty
     return cells, ~cells.empty
 
 
