@@ -52,7 +52,7 @@ def main() -> None:
         made, seconds, peak = run("collect", "ALE/Pong-v5", *options)
         stored = sum(file.stat().st_size for file in log.iterdir())
         print(
-            f"collect: {made['steps']:,} steps, {made['steps'] * OBSERVATION_BYTES / 2**20:,.0f} MB "
+            f"collect: {made['steps']:,} steps, {made['steps'] * OBSERVATION_BYTES >> 20:,} MB "
             f"as arrays, {stored / 2**20:,.0f} MB stored, {seconds:.0f} s, peak {peak:,.0f} MB"
         )
         options = ("--method", "pers", "--bound", 1, "--repeats", 1, "--workers", 0)

@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 from rich.table import Table
 
 from a3c.api.evaluate import Watcher
+from a3c.cli.text import printable
 from a3c.offline.forecast import rounded
 from a3c.offline.results import Evaluation, Result, number
 
@@ -24,11 +25,6 @@ def _console(stderr: bool = False) -> Console:
     return console
 
 
-def _plain(text: str) -> str:
-    """Without the control characters by which a label could steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-
-
 class TerminalWatcher(Watcher):
     def __init__(self) -> None:
         self._console = _console(stderr=True)
@@ -37,7 +33,7 @@ class TerminalWatcher(Watcher):
         self._tenths = 0
 
     def say(self, sentence: str) -> None:
-        self._console.print(_plain(sentence))
+        self._console.print(printable(sentence))
 
     def progress(self, done: int, total: int) -> None:
         if self._console.is_terminal:
@@ -64,7 +60,7 @@ def print_evaluation(evaluation: Evaluation) -> None:
     console, log = _console(), evaluation.log
 
     def say(text: str = "", style: str = "") -> None:
-        console.print(_plain(text), style=style)
+        console.print(printable(text), style=style)
 
     say(f"{log.source}: {log.episodes:,} episodes, {log.steps:,} steps, horizon {log.horizon}")
     for column, cells in log.filled.items():
@@ -104,7 +100,7 @@ def _table(results: list[Result]) -> Table:
     for result, curve in zip(results, curves, strict=True):
         interval = f" ({number(result.low)} to {number(result.high)})" if result.curve else ""
         table.add_row(
-            _plain(result.learner),
+            printable(result.learner),
             result.method,
             "failed" if result.error else result.guarantee,
             rounded(result.accepted_episodes),

@@ -182,7 +182,9 @@ def plain_numbers(sheet: Sheet, raw: pa.Array | pa.ChunkedArray) -> np.ndarray |
     if pa.types.is_dictionary(raw.type):
         return None
     if pa.types.is_string(raw.type) and (sheet.decimal_mark or _usual_mark(sheet)) == ",":
-        return None
+        if pc.any(pc.match_substring(raw, ".")).as_py():
+            return None
+        raw = pc.replace_substring(raw, ",", ".")
     try:
         # A cast that fails is slow, so it is tried on a few cells first.
         raw.slice(0, 100).cast(pa.float64(), safe=False)

@@ -158,8 +158,8 @@ def _time_stamps(
     readings = sorted(read_times(texts), key=lambda times: np.isnan(times).sum())
     problem = "is not a number or a time that can be read. Write times as 2024-12-31 23:59:59."
     sheet.require(~np.isnan(readings[0])[positions], column, problem)
-    times, other = (reading[positions] for reading in readings)
-    if not np.isnan(other).any():
+    times, other = readings[0][positions], readings[-1][positions]
+    if not np.isnan(other).any() and (times != other).any():
         differ = np.lexsort((times, episodes)) != np.lexsort((other, episodes))
         if differ.any():
             row = np.lexsort((times, episodes))[np.argmax(differ)]

@@ -29,23 +29,29 @@ def iso_times(cells: pa.Array | pa.ChunkedArray) -> np.ndarray | None:
     return None
 
 
-def read_times(texts: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Microseconds if 01/02 has the day first, and if it has the month first. NaN where unread."""
+def read_times(texts: pa.Array) -> list[np.ndarray]:
+    """Microseconds, NaN where unread, for each way of reading 01/02 that is not soon ruled out."""
+    orders = ("%d %m %Y", "%m %d %Y")
+    sample = texts[:: len(texts) // 1000 + 1]
+    unread = [np.isnan(_read(sample, day)).sum() for day in orders]
+    return [_read(texts, day) for day, n in zip(orders, unread, strict=True) if n == min(unread)]
 
+
+def _read(texts: pa.Array, day: str) -> np.ndarray:
     def parsed(column: str, formats: Sequence[str]) -> str:
         return f"epoch_us(try_strptime({column}, {list(formats)}))"
 
-    year_first = f"epoch_us(try_cast(text AS TIMESTAMPTZ)), {parsed('words', _formats('%Y %m %d'))}"
-    either = f"{parsed('words', _formats(*_NAMED_MONTHS))}, {parsed('text', _CLOCKS)}"
-    readings = [
-        rf"""coalesce(CASE WHEN regexp_matches(text, '^\d{{4}}') THEN coalesce({year_first})
-            ELSE coalesce({parsed("words", _formats(day))}, {either}) END, 'nan'::DOUBLE)"""
-        for day in ("%d %m %Y", "%m %d %Y")
-    ]
+    query = rf"""SELECT coalesce(
+        CASE WHEN regexp_matches(text, '^\d{{4}}') THEN coalesce(
+            epoch_us(try_cast(text AS TIMESTAMPTZ)), {parsed("words", _formats("%Y %m %d"))})
+        ELSE coalesce(
+            {parsed("words", _formats(day))},
+            {parsed("words", _formats(*_NAMED_MONTHS))},
+            {parsed("text", _CLOCKS)})
+        END, 'nan'::DOUBLE) FROM (SELECT text, {_WORDS} AS words FROM texts)"""
     with connect() as database:
         database.execute("SET TimeZone = 'UTC'")
-        database.register("texts", pa.table({"text": texts}))
-        times = database.sql(
-            f"SELECT {', '.join(readings)} FROM (SELECT text, {_WORDS} AS words FROM texts)"
-        ).to_arrow_table()
-    return to_numpy(times.column(0)), to_numpy(times.column(1))
+        # In batches, which DuckDB shares out among its threads.
+        batches = pa.Table.from_arrays([texts], ["text"]).to_batches(1 << 16)
+        database.register("texts", pa.Table.from_batches(batches))
+        return to_numpy(database.sql(query).to_arrow_table().column(0))
