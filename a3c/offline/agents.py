@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from a3c.errors import InputError
-from a3c.offline.bounds import Bound, log_bound_of
+from a3c.offline.bounds import Bound, checked_log_bound, log_bound_of
 from a3c.offline.evidence import Evidence
 from a3c.offline.interface import Step
-from a3c.offline.jit import compile_methods, compiled
+from a3c.offline.jit import compile_methods, compiled, interpreted
 from a3c.offline.learners.bandits import Bandit
 from a3c.offline.learners.fixed import FixedTable
 from a3c.offline.learners.posterior_sampling import PosteriorSampling
@@ -95,7 +95,15 @@ class PythonAgent:
         self._discrete, self._gaps = interface.actions > 0, evidence.has_gaps
         self._plain = interface.observes_states and evidence.log.available is None
         self._work = np.empty((2, len(bound.floor)))
-        self._policies: list[Sequence[float]] = []
+        self._table = np.empty(bound.floor.shape)
+        self._policies = (
+            interpreted(self._table) if bound.follows_policy and not self._gaps else None
+        )
+        self._ask_unchecked: Any = getattr(
+            getattr(learner, "learner", learner), "probabilities", None
+        )
+        self._solve = compiled(checked_log_bound)
+        self._flat_bound = bound.floor, *bound.successors, bound.horizon
         self.policy: Sequence[float] = ()
         self._saved: Any = None
         self._observation_at = _observer(evidence)
@@ -135,8 +143,8 @@ class PythonAgent:
     def log_probability(self, state: int, action: int, row: int) -> float:
         if not self._discrete:
             return self.learner.log_density(self._observation_at(row), self._action(row))
-        if self._policies and not self._gaps:
-            probability = self._policies[state][action]
+        if self._policies is not None:
+            probability = self._policies[state, action]
         else:
             self.decide(state, row)
             probability = self.policy[action]
@@ -146,11 +154,15 @@ class PythonAgent:
         bound = self._bound
         if not bound.follows_policy:
             return bound.log_bound
-        policies = policy_table(self.learner, self._evidence)
-        if policies != self._policies:
-            self._policies = policies
-            self._log_bound = compiled(log_bound_of)(np.array(policies, float), bound, self._work)
-        return self._log_bound
+        table, ask = self._table, self._ask_unchecked
+        for state in range(len(table)):
+            table[state] = ask(state + self._first_state)
+        log_bound = self._solve(table, self._work, *self._flat_bound)
+        if math.isnan(log_bound):
+            # Asking again, with checks, names the observation at fault.
+            policy_table(self.learner, self._evidence)
+            raise InputError("`probabilities` must return numbers from 0 to 1 that sum to 1.")
+        return log_bound
 
     def remember(self, states: Any, first: int, last: int) -> None:
         self._saved = self.learner.snapshot()

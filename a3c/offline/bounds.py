@@ -1,11 +1,12 @@
 """M, the bound on an episode's ratio ∏ π/μ, as a logarithm."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.extending import register_jitable
 
+from a3c.offline.learners.checked import SUM_TOLERANCE
 from a3c.offline.successors import Successors
 
 
@@ -18,6 +19,17 @@ class Bound(NamedTuple):
     floor: np.ndarray  # [states, actions] of μ
     successors: Successors
     horizon: int
+
+
+def checked_log_bound(policy: np.ndarray, work: np.ndarray, *bound: Any) -> float:
+    """NaN unless every row of `policy` is a distribution. numba takes flat arguments soonest."""
+    for row in policy:
+        if not (abs(sum(row) - 1) < SUM_TOLERANCE and min(row) >= 0):
+            return math.nan
+    floor, starts, edges, following, horizon = bound
+    return log_bound_of(
+        policy, Bound(0.0, True, floor, Successors(starts, edges, following), horizon), work
+    )
 
 
 @register_jitable

@@ -119,6 +119,9 @@ def prepare(log: Log, settings: LogSettings | None = None) -> Evidence:
         )
     rows = make_rows(log, interface, settings.window)
     behaviour = read_behaviour(log, rows, interface, settings.min_probability)
+    if behaviour and behaviour.tabular:
+        # The table says it all, in less memory.
+        log = replace(log, distributions=None, distribution_of_row=None)
     longest = int(np.diff(rows.starts).max())
     # Where episodes can terminate, the longest one seen is no bound on the next.
     limit = longest if settings.window else max(longest, header.horizon or 0)

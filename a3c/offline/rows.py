@@ -1,6 +1,7 @@
 """A log as the flat arrays that the replay loops walk."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,9 +40,8 @@ def make_rows(log: Log, interface: Interface, window: int | None) -> Rows:
         starts = np.append(np.flatnonzero(steps_within(starts) % window == 0), log.steps)
         endings[starts[1:] - 1] = TERMINATED
 
-    actions = np.zeros(log.steps, np.int32)
-    if interface.actions:
-        np.subtract(log.actions, interface.first_action, out=actions, casting="unsafe")
+    discrete = interface.actions > 0
+    actions = _from_zero(log.actions, interface.first_action) if discrete else np.zeros_like(states)
     rewards = np.ascontiguousarray(log.rewards, np.float64)
     return Rows(starts, states, actions, rewards, next_states, endings)
 
@@ -52,10 +52,14 @@ def steps_within(starts: np.ndarray) -> np.ndarray:
     return np.subtract(np.arange(starts[-1], dtype=np.int32), firsts, out=firsts)
 
 
-def _states(interface: Interface, observations: object) -> np.ndarray:
+def _states(interface: Interface, observations: np.ndarray | Sequence[Any]) -> np.ndarray:
     if interface.abstraction:
         return states_in_chunks(interface.abstraction, observations)
-    states = np.zeros(len(observations), np.int32)  # type: ignore[arg-type]
     if interface.observes_states:
-        np.subtract(np.asarray(observations), interface.first_state, out=states, casting="unsafe")
-    return states
+        return _from_zero(np.asarray(observations), interface.first_state)
+    return np.zeros(len(observations), np.int32)
+
+
+def _from_zero(values: np.ndarray, first: int) -> np.ndarray:
+    """The log's own array, where that will do."""
+    return np.ascontiguousarray(values - first if first else values, np.int32)

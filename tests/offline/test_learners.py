@@ -145,6 +145,15 @@ def test_unavailable_actions_are_never_chosen(method):
     assert mean_return(greedy) == pytest.approx(0.95, abs=0.12)
 
 
+def test_probabilities_that_go_bad_later_are_caught_too():
+    class Souring(Witness):
+        def probabilities(self, observation):
+            return [0.5, np.nan if len(self.steps) > 9 and observation == 4 else 0.5]
+
+    (outcome,) = replay(problem_log(RIVER, 3, 50), [Souring], "pers")
+    assert "for the observation 4 it gave [0.5, nan]" in outcome.failure.cause
+
+
 @pytest.mark.parametrize("fault", ["nan", "sum", "negative", "short", "raise"])
 def test_a_faulty_learner_fails_alone_with_its_cause(fault):
     faulty, sound = replay(problem_log(RIVER, 3, 50), [Faulty, "uniform"], "pers", {"fault": fault})
