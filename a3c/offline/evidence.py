@@ -90,9 +90,10 @@ class Evidence:
     def without_choice(self) -> "Evidence":
         """The log as π = μ meets it: with one action, always taken, every ratio is 1."""
         certain = np.ones((self.interface.states, 1))
+        offered = None if self.log.available is None else np.ones((self.log.steps, 1), bool)
         return replace(
             self,
-            log=replace(self.log, distributions=None),
+            log=replace(self.log, distributions=None, available=offered),
             interface=replace(self.interface, action_space=spaces.Discrete(1), action_labels=None),
             rows=self.rows._replace(actions=np.zeros(self.log.steps, np.int32)),
             behaviour=Behaviour(np.zeros(self.log.steps), certain, True, True, True),
