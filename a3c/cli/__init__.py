@@ -1,5 +1,6 @@
 """The `a3c` command: one module a command, each of which parses, calls the API and prints."""
 
+import io
 import sys
 from collections.abc import Sequence
 
@@ -31,6 +32,9 @@ def _app() -> App:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Labels from a log may hold characters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         command, bound, _ = _app().parse_args(arguments, exit_on_error=False, print_error=False)
         command(*bound.args, **bound.kwargs)

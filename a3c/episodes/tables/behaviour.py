@@ -114,7 +114,7 @@ def _listed(sheet: Sheet, actions: Actions, column: str) -> np.ndarray:
             f"the list must have one probability for each of the {len(actions.names)} actions. "
             "Or name them: --column probability:LABEL=NAME",
         )
-    sheet.require((whole >= 0).all(axis=1), column, "has a probability below 0.")
+    sheet.require(whole.min(axis=1) >= 0, column, "has a probability below 0.")
     if actions.labels:
         sheet.notes.append(f"'{column}' is taken to list actions in the sorted order of labels.")
     return whole
