@@ -79,4 +79,7 @@ class A3C:
         measured = moments_of(np.array(columns).T)
         # Counting this rollout in keeps the very first reward from being divided by nothing.
         known = merge(self.replica.statistics.get("return"), measured)
-        return normalised_rewards(rewards, terminated, known, settings.gamma), {"return": measured}
+        scaled = normalised_rewards(
+            rewards, terminated, known, settings.gamma, settings.centre_values
+        )
+        return scaled, {"return": measured}

@@ -37,15 +37,15 @@ def running_returns(
 
 
 def normalised_rewards(
-    rewards: np.ndarray, terminated: np.ndarray, known: Moments, gamma: float
+    rewards: np.ndarray, terminated: np.ndarray, known: Moments, gamma: float, centre: bool
 ) -> np.ndarray:
     """Rewards under which every value V becomes (V − c) / size, and the best policy is unchanged.
 
     `known` holds the moments of (running return, reward, terminated). The size is that of the
-    running return. c is the value of an average state, so that a network whose outputs are near
-    zero is right on average, and its first advantages are signal rather than a common error.
+    running return. With `centre`, c is the value of an average state: a network whose outputs are
+    near zero is then right on average, and its first advantages are not one common error.
     """
     mean_return, mean_reward, termination_rate = known.mean
     size = np.sqrt(known.variance[0] + mean_return**2)
-    average_value = mean_reward / max(1 - gamma * (1 - termination_rate), 1e-3)
+    average_value = centre * mean_reward / max(1 - gamma * (1 - termination_rate), 1e-3)
     return (rewards - average_value * (1 - gamma * ~terminated)) / (size or 1.0)

@@ -70,6 +70,7 @@ class ImageNormaliser(nn.Module):
         self._samples = moments.samples
         # bfloat16 holds whole pixel values exactly, so both precisions see the same input.
         mean = np.rint(moments.mean) if self._whole_numbers else moments.mean
-        floor = 1.0 if self._whole_numbers else 1e-4 * np.mean(mean**2) + 1e-12
+        # The first frames hardly differ, and without a floor would blow up all later ones.
+        floor = 5.0**2 if self._whole_numbers else 1e-4 * np.mean(mean**2) + 1e-12
         self.mean.copy_(torch.tensor(mean))
         self.scale.fill_(float(max(moments.variance.mean(), floor)) ** -0.5)

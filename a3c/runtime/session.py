@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -12,17 +13,7 @@ from typing import Any
 import cloudpickle
 
 from a3c.errors import InputError
-
-# Read as Ray starts, by it and by the processes that it makes.
-_LOCAL_VARIABLES = {
-    # The name aside, this makes Ray on Linux listen on loopback alone.
-    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    "OMP_NUM_THREADS": "1",
-}
-# Nothing reads these on a local cluster, and they cost time in every call.
-_LOCAL_CONFIG = {"enable_metrics_collection": False, "task_events_report_interval_ms": 0}
+from a3c.runtime import private_cluster
 
 
 def is_connected() -> bool:
@@ -58,7 +49,7 @@ def connect(address: str | None, cpus: int, *, show_output: bool = True) -> Iter
         if address:
             _join(address)
         else:
-            _start(cpus, show_output)
+            private_cluster.start(cpus, show_output)
         yield
 
 
@@ -69,8 +60,6 @@ def _shut_down() -> None:
 
 
 def _join(address: str) -> None:
-    import socket
-
     import ray
 
     host, _, port = address.rpartition("//")[2].rpartition(":")
@@ -84,48 +73,6 @@ def _join(address: str) -> None:
             f"Cannot join a Ray cluster at {address} ({error}). Give HOST:PORT as `ray start` "
             "printed it, or leave out --address to run on this machine."
         ) from None
-
-
-def _start(cpus: int, show_output: bool) -> None:
-    with ExitStack() as changes:
-        for name, value in _LOCAL_VARIABLES.items():
-            changes.callback(_set_variable, name, os.environ.get(name))
-            _set_variable(name, value)
-        import ray
-        from ray._private import ray_constants, utils
-        from ray._private.node import Node
-
-        def replace(owner: object, name: str, value: object) -> None:
-            changes.callback(setattr, owner, name, getattr(owner, name))
-            setattr(owner, name, value)
-
-        # Ray has no options for the following, so pyproject.toml pins its minor version.
-        # It may have been imported, and have read its variable, before now.
-        replace(ray_constants, "ENABLE_RAY_CLUSTER", False)
-        # Even with the dashboard off, its server asks cloud metadata addresses where it is.
-        # The autoscaler's monitor has nothing to scale.
-        for unwanted in (
-            "start_api_server",
-            "start_monitor",
-            *["start_log_monitor"] * (not show_output),
-        ):
-            replace(Node, unwanted, lambda *_, **__: None)
-        # As in an install without the dashboard, whose agent starts sooner and serves nothing.
-        replace(utils, "get_dashboard_dependency_error", ImportError)
-        ray.init(
-            address="local",
-            num_cpus=cpus,
-            include_dashboard=False,
-            logging_level=logging.ERROR,
-            _system_config=dict(_LOCAL_CONFIG),
-        )
-
-
-def _set_variable(name: str, value: str | None) -> None:
-    if value is None:
-        os.environ.pop(name, None)
-    else:
-        os.environ[name] = value
 
 
 class Shipment:

@@ -15,10 +15,13 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
     )
     gamma: float = Field(0.99, ge=0, le=1, description="The discount γ.")
     gae_lambda: float = Field(0.95, ge=0, le=1, description="GAE's λ; 1 gives the n-step return.")
-    entropy_weight: NonNegativeFloat = Field(0.01, description="Of the entropy bonus.")
+    entropy_weight: NonNegativeFloat = Field(0.001, description="Of the entropy bonus.")
     value_weight: NonNegativeFloat = Field(0.5, description="Of the value's squared error.")
     normalise_returns: bool = Field(
         True, description="Divide rewards by the running size of the discounted return."
+    )
+    centre_values: bool = Field(
+        True, description="With that, learn values as differences from an average state's."
     )
     normalise_advantages: bool = Field(False, description="Standardise them in each rollout.")
     clip_rewards: bool = Field(False, description="Learn from the rewards' signs alone.")
@@ -34,9 +37,15 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
         if traits.continuous:
             chosen |= {"entropy_weight": 0.0}
         if traits.images:
-            chosen |= {"hidden": (256,), "rollout": 8, "learning_rate": 7e-4}
+            chosen |= {
+                "hidden": (256,),
+                "rollout": 8,
+                "learning_rate": 1e-3,
+                "warmup_updates": 100,
+                "momentum": 0.5,
+            }
         if traits.atari:
-            chosen |= {"clip_rewards": True, "normalise_returns": False}
+            chosen |= {"clip_rewards": True, "normalise_returns": False, "entropy_weight": 0.01}
         # Fewer environments give a noisier gradient, which needs a smaller step.
         chosen["learning_rate"] *= min(1.0, traits.environments / 16) ** 0.5
         return chosen

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from a3c.settings.base import Settings
 
@@ -16,10 +16,16 @@ class OptimiserSettings(Settings):
     final_rate_share: float = Field(
         0.1, ge=0, le=1, description="The share of the rate that is left after the decay."
     )
-    momentum: float = Field(0.9, ge=0, lt=1, description="Adam's β₁.")
+    warmup_updates: NonNegativeInt = Field(
+        0, description="The rate rises linearly over these first updates."
+    )
+    momentum: float = Field(
+        0.0, ge=0, lt=1, description="Adam's β₁. Stale gradients act like momentum already."
+    )
     square_decay: float = Field(0.99, ge=0, lt=1, description="Adam's β₂, or RMSprop's α.")
     max_gradient_norm: PositiveFloat = Field(0.5, description="Longer gradients are scaled down.")
 
-    def rate_at(self, steps: int) -> float:
+    def rate_at(self, steps: int, updates: int) -> float:
         decayed = min(1.0, steps / self.decay_steps) if self.decay_steps else 0.0
-        return self.learning_rate * (1 - decayed * (1 - self.final_rate_share))
+        warmed = min(1.0, (updates + 1) / (self.warmup_updates + 1))
+        return self.learning_rate * warmed * (1 - decayed * (1 - self.final_rate_share))

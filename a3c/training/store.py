@@ -147,7 +147,7 @@ class ParameterStore:
         ):
             state.tally.dropped_updates += 1
             return
-        rate = settings.rate_at(state.tally.steps)
+        rate = settings.rate_at(state.tally.steps, weights.version)
         adam_step(
             weights.parameters,
             update.gradient,

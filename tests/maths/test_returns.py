@@ -46,7 +46,7 @@ def test_normalised_rewards_only_shift_and_scale_values():
     rewards, values, terminated, ended = random_rollout(0)
     known = Moments(10, np.array([3.0, 2.0, 0.2]), np.array([16.0, 1.0, 0.16]))
     size, average_value = 5.0, 2.0 / (1 - 0.9 * 0.8)
-    scaled = normalised_rewards(rewards, terminated, known, 0.9)
+    scaled = normalised_rewards(rewards, terminated, known, 0.9, centre=True)
     after = generalised_advantages(
         scaled, (values - average_value) / size, terminated, ended, 0.9, 0.8
     )

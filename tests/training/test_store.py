@@ -58,5 +58,5 @@ def test_a_store_made_from_a_checkpoint_goes_on_exactly():
     ours, theirs = restored.push(second), original.push(second)
     np.testing.assert_array_equal(ours.parameters, theirs.parameters)
     assert ours.statistics == theirs.statistics
-    assert restored.report().scalars["train/learning_rate"] == optimiser.rate_at(20)
-    assert optimiser.rate_at(20) < optimiser.learning_rate
+    assert restored.report().scalars["train/learning_rate"] == optimiser.rate_at(20, 1)
+    assert optimiser.rate_at(20, 1) < optimiser.learning_rate
