@@ -47,7 +47,7 @@ def timed(log: Path, learner: Any, method: str, **options: Any) -> tuple[Result,
 def compiled(folder: Path) -> None:
     """Replay time includes building the learner and shuffling; only rows that it used count."""
     for rows in (100_000, 1_000_000, 10_000_000):
-        result, seconds = timed(stored_log(folder, rows), "q-learning", "psrs", repeats=20)
+        result, seconds = timed(stored_log(folder, rows), "q-learning", "psrs", repeats=8)
         speed = result.rows_used / result.replay_seconds
         print(f"{rows:,} rows, q-learning, psrs: {speed:,.0f} rows/s; whole call {seconds:.1f} s")
     others = "q-learning sarsa psrl epsilon-greedy ucb thompson uniform behaviour linucb a3c"
@@ -137,7 +137,7 @@ def pool(folder: Path) -> None:
     for workers in (1, 2):
         watch, started = Stopwatch(), time.perf_counter()
         out = folder / uuid.uuid4().hex
-        a3c.evaluate(log, learners, "psrs", repeats=200, workers=workers, watcher=watch, out=out)
+        a3c.evaluate(log, learners, "psrs", repeats=100, workers=workers, watcher=watch, out=out)
         whole, replays = time.perf_counter() - started, watch.times[-1] - watch.times[0]
         print(f"{workers} workers: replays {replays:.1f} s, whole call {whole:.1f} s", flush=True)
 

@@ -67,7 +67,8 @@ def evaluate(
         _usual_learners(evidence), settings or {}, trust_code
     )
     planning = Planning(candidates, evidence, replay)
-    digest = job_digest(candidates, source.fingerprint, columns, missing, about_log, replay)
+    read_as = about_log.model_dump(exclude={"abstraction"}), evidence.interface.to_json()
+    digest = job_digest(candidates, source.fingerprint, columns, missing, read_as, replay)
     folder = Location.of(out) if out else default_folder(source.name, digest)
     store = TaskStore(folder, digest)
 

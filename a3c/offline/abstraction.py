@@ -77,11 +77,14 @@ class UserStates:
         return {"function": user_code.name_of(self.function), "values": list(self.numbers)}
 
 
-def fit_abstraction(text: str, observations: np.ndarray | Sequence[Any]) -> Abstraction:
+def fit_abstraction(
+    given: str | Callable[[Any], Any], observations: np.ndarray | Sequence[Any]
+) -> Abstraction:
+    text = given if isinstance(given, str) else user_code.name_of(given)
     kind, _, size = text.partition(":")
     fitted: Abstraction
-    if user_code.is_reference(text):
-        function = user_code.load(text)
+    if callable(given) or user_code.is_reference(text):
+        function = given if callable(given) else user_code.load(text)
         fitted = _user_states(function, sorted(set(_names(function, observations))))
     elif kind not in ("bins", "clusters") or not size.isdecimal() or not 1 <= int(size) <= 1000:
         raise InputError(

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from a3c.envs.tabular import PROBLEMS, Problem
 from a3c.episodes.log import Log
 from a3c.errors import InputError
-from a3c.offline.abstraction import fit_abstraction
+from a3c.offline.abstraction import UserStates, fit_abstraction
 from a3c.offline.behaviour import Behaviour, read_behaviour
 from a3c.offline.interface import Interface
 from a3c.offline.rows import TRUNCATED, Rows, make_rows, steps_within
@@ -113,6 +113,9 @@ def prepare(log: Log, settings: LogSettings | None = None) -> Evidence:
         log.action_labels,
         fit_abstraction(settings.abstraction, log.observations) if settings.abstraction else None,
     )
+    if isinstance(interface.abstraction, UserStates):
+        # Workers on other machines get the function itself, since they have no copy of its file.
+        settings = settings.model_copy(update={"abstraction": interface.abstraction.function})
     if interface.states * max(interface.actions, 1) > MAX_CELLS:
         raise InputError(
             f"The log has {interface.states:,} states and {interface.actions:,} actions; their "

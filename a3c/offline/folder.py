@@ -11,7 +11,7 @@ from typing import Any
 
 from a3c.errors import InputError
 from a3c.offline.candidates import Candidate
-from a3c.offline.jit import source_digest
+from a3c.offline.jit import SOURCE_DIGEST
 from a3c.offline.results import FORMAT_VERSION
 from a3c.offline.tasks import Batch
 from a3c.storage import Location
@@ -25,7 +25,7 @@ def job_digest(candidates: Sequence[Candidate], *inputs: Any) -> str:
         (one.name, one.to_values(), _source(one.code), one.run and Location.of(one.run).files())
         for one in candidates
     ]
-    everything = described, inputs, source_digest(Path(__file__).parent)
+    everything = described, inputs, SOURCE_DIGEST
     return hashlib.sha256(repr(everything).encode()).hexdigest()[:16]
 
 

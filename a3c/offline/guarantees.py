@@ -70,7 +70,10 @@ def guarantee(evidence: Evidence, method: Method, needs_floor: bool = True) -> G
             assumed.append("It assumes a fixed behaviour policy that saw only the logged state.")
     elif behaviour and behaviour.estimate:
         flaws.append(f"It rests on an estimate of the behaviour policy, by {behaviour.estimate}.")
-    elif behaviour and needs_floor and method != "importance":
+    elif behaviour and method == "importance":
+        if not behaviour.floor_in_seen_states and evidence.log.distributions is None:
+            assumed.append("It assumes that the behaviour policy could take any action, anywhere.")
+    elif behaviour and needs_floor:
         known = behaviour.floor_in_seen_states if method == "psrs" else behaviour.floor_everywhere
         if not known:
             flaws.append(NO_FLOOR)

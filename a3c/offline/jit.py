@@ -22,6 +22,10 @@ def source_digest(folder: Path) -> str:
     return hashlib.sha256(b"\0".join(sources)).hexdigest()[:12]
 
 
+# Taken on import: a later edit must not lend its name to the code that is running.
+SOURCE_DIGEST = source_digest(Path(__file__).parent)
+
+
 @functools.cache
 def compiled(function: Callable[..., Any], variant: str = "") -> Callable[..., Any]:
     """`function`, compiled and kept on disk. It must allocate nothing.
@@ -31,7 +35,7 @@ def compiled(function: Callable[..., Any], variant: str = "") -> Callable[..., A
     so that two workers never add to one cache index at once.
     """
     copy = FunctionType(function.__code__, function.__globals__, function.__name__)
-    copy.__qualname__ = f"{function.__name__}_{variant}_{source_digest(Path(__file__).parent)}"
+    copy.__qualname__ = f"{function.__name__}_{variant}_{SOURCE_DIGEST}"
     # Counting references to arrays would take longer than the replay itself.
     options: Any = {"cache": True, "_nrt": False, "error_model": "numpy"}
     return numba.njit(**options)(copy)

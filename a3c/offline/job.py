@@ -39,7 +39,7 @@ class Outcome:
             return point_ends(1)
         blocks = [batch.values for batch in self.whole]
         values = side_by_side(blocks, max(block.shape[1] for block in blocks))
-        return point_ends(self.plan.episodes)[: curve_points(values)]
+        return point_ends(self.plan.reach or self.plan.episodes)[: curve_points(values)]
 
     def samples(self) -> Samples | None:
         ends = self.ends()

@@ -22,6 +22,7 @@ from a3c.settings.learners import LEARNER_SETTINGS
 # Fewer episodes than this make no learning curve.
 USABLE_EPISODES = 10
 MODEL_EPISODES = 1_000
+MORE_EPISODES = "--set max_ratio=R would give more, and so would shorter episodes (--window N)."
 
 
 class Pace(NamedTuple):
@@ -43,6 +44,7 @@ class Plan:
     guarantee: Guarantee
     repeats: int = 0
     episodes: int = 0  # where a replay stops, if the log lasts
+    reach: int | None = None  # where unbiased PERS's curve ends
     forecast: float | None = None
     bound: BoundChoice | None = None
     updates: str = "episode"
@@ -89,7 +91,13 @@ def make_plan(given: Candidate, method: Method, log: Evidence, settings: ReplayS
         forecast = evidence.episodes * math.exp(-bound.log_bound)
         plan = replace(plan, guarantee=guarantee(evidence, method, bound.needs_floor))
         if method == "pers-unbiased":
-            episodes = _unbiased_reach(evidence.episodes, bound.log_bound, settings.episodes)
+            reach = _unbiased_reach(evidence.episodes, bound.log_bound, settings.episodes)
+            if not reach:
+                cause = (
+                    f"With M = {bound_text(bound.log_bound)}, hardly a replay accepts an episode."
+                )
+                return replace(plan, failure=Failure(f"{cause} {MORE_EPISODES}", is_bad_input=True))
+            plan = replace(plan, reach=reach)
     elif method == "model":
         episodes = settings.episodes or min(evidence.episodes, MODEL_EPISODES)
     elif method != "importance":
@@ -121,7 +129,7 @@ def _unbiased_reach(episodes: int, log_bound: float, wanted: int | None) -> int:
     """Fixed before any row is seen: as far as half of the replays get, or as far as is asked
     while one in a hundred does."""
     chances = reach_probabilities(episodes, log_bound, min(wanted or episodes, episodes))
-    return max(1, int((chances >= (0.01 if wanted else 0.5)).sum()))
+    return int(max((chances >= (0.01 if wanted else 0.5)).sum(), chances[0] >= 0.01))
 
 
 def bound_text(log_bound: float) -> str:

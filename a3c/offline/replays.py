@@ -109,7 +109,8 @@ class Replayer:
         if ending == loops.BOUND_BROKEN:
             raise self._broken_bound(outcome[3])
         if plan.method == "pers-unbiased":
-            returns /= reach_probabilities(evidence.episodes, self._bound.log_bound, episodes)
+            returns = returns[: plan.reach]
+            returns /= reach_probabilities(evidence.episodes, self._bound.log_bound, len(returns))
         else:
             returns = returns[:accepted]
         if ending not in self._endings:

@@ -10,12 +10,11 @@ from a3c.offline.evidence import Evidence
 from a3c.offline.forecast import rounded
 from a3c.offline.intervals import Estimate, Samples
 from a3c.offline.job import Outcome
-from a3c.offline.plans import USABLE_EPISODES, Plan, bound_text
+from a3c.offline.plans import MORE_EPISODES, USABLE_EPISODES, Plan, bound_text
 from a3c.offline.results import LogSummary, Point, Result
 
 # With fewer episodes behind the spread of returns than this, an interval is itself uncertain.
 FEW = 30
-MORE_EPISODES = "--set max_ratio=R would give more, and so would shorter episodes (--window N)."
 
 
 def summarise(outcome: Outcome, samples: Samples | None, evidence: Evidence) -> Result:
@@ -58,8 +57,20 @@ def summarise(outcome: Outcome, samples: Samples | None, evidence: Evidence) -> 
         high=float(high[0]),
         curve=_points(samples.ends, samples.curve()),
         stretches=_points(*samples.stretches()),
-        warnings=[thin] if size < FEW else [],
+        warnings=[thin] * (size < FEW) + _surprises(plan, evidence),
     )
+
+
+def _surprises(plan: Plan, evidence: Evidence) -> list[str]:
+    candidate = plan.candidate
+    if plan.method == "importance" and candidate.code is not None:
+        return ["This is the value of its first policy: importance sampling never lets it learn."]
+    if (
+        candidate.algo in ("epsilon-greedy", "ucb", "thompson")
+        and not evidence.interface.has_states
+    ):
+        return ["It ignores the observations, which are not states. See linucb, or --abstraction."]
+    return []
 
 
 def _points(ends: np.ndarray, estimate: Estimate) -> list[Point]:

@@ -65,7 +65,7 @@ class Task:
         started = time.perf_counter()
         replayer, ends = (
             Replayer(shared, self.plan, self.settings, self.half),
-            point_ends(self.episodes),
+            point_ends(min(self.episodes, self.plan.reach or self.episodes)),
         )
         points, accepted, used, endings = [], [], [], []
         for repeat in self.repeats:

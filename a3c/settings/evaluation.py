@@ -1,11 +1,14 @@
 """How a log is read for replay, and how the replays are run."""
 
-from typing import Annotated, Literal, Self, get_args
+import os
+from collections.abc import Callable
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import Field, field_validator, model_validator
 
 from a3c.errors import suggest
 from a3c.settings.base import Settings
+from a3c.storage import Location
 
 Method = Literal["queue", "psrs", "pers", "pers-unbiased", "model", "importance"]
 METHODS: tuple[Method, ...] = get_args(Method)
@@ -18,10 +21,15 @@ class LogSettings(Settings):
     horizon: int | None = Field(default=None, ge=1)
     window: int | None = Field(default=None, ge=1)
     min_probability: float | None = Field(default=None, gt=0, le=1)
-    # bins:N, clusters:N or file.py:function
-    abstraction: str | None = None
+    # bins:N, clusters:N, file.py:function, or the function itself
+    abstraction: str | Callable[[Any], Any] | None = None
     # A YAML file of the start states and transitions that are possible.
     successors: str | None = None
+
+    @field_validator("successors", mode="before")
+    @classmethod
+    def _absolute(cls, file: Any) -> Any:
+        return str(Location.of(file)) if isinstance(file, str | os.PathLike) else file
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

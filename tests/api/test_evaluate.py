@@ -6,10 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from gymnasium import spaces
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import a3c
 from a3c.api.evaluate import Watcher
+from a3c.episodes.log import Header
 from a3c.episodes.writer import write_log
 from a3c.errors import Interrupted
 from a3c.offline.tasks import Task
@@ -165,3 +167,23 @@ def test_a_saved_run_is_held_fixed_or_goes_on_learning(tmp_path, monkeypatch):
     write_log("other", problem_log(RIVER, 3, 10))
     with pytest.raises(a3c.InputError, match="same environment"):
         a3c.evaluate("other", "run", workers=0)
+
+
+@pytest.mark.usefixtures("ray_cluster")
+def test_pers_shows_images_in_the_pool(tmp_path):
+    class Looker(learners.Fixed):
+        def probabilities(self, observation):
+            return np.eye(2)[int(observation[0, 0, 0] == 0)]
+
+    # Each pixel is the state. The learner turns away from state 0, so it alone is never paid.
+    log = problem_log(RIVER, 3, 400)
+    header = Header(spaces.Box(0, 255, (3, 40, 40), np.uint8), log.header.action_space, "fixed")
+    seen, final = (
+        np.broadcast_to(states[:, None, None, None], (len(states), 3, 40, 40)).astype(np.uint8)
+        for states in (log.observations, log.final_observations)
+    )
+    log = replace(log, header=header, observations=seen, final_observations=final)
+    write_log(str(tmp_path / "log"), log)
+    (result,) = a3c.evaluate(tmp_path / "log", Looker, repeats=2, out=tmp_path / "out").results
+    assert (result.method, result.mean_return) == ("pers", 0)
+    assert result.accepted_episodes == pytest.approx(50, abs=20)

@@ -63,10 +63,13 @@ def test_unbiased_pers_is_right_on_logs_so_short_that_plain_averaging_is_not():
 
 def test_unbiased_pers_makes_up_exactly_for_the_replays_that_fall_short():
     log = table_log([0, 1] * 4, [1] * 8, 0.5)
-    unbiased = replayer(log, "uniform", "pers-unbiased", bound=2)
+    unbiased = replayer(log, "uniform", "pers-unbiased", bound=2, episodes=6)
     returns = np.array([unbiased.run(repeat, 6).returns for repeat in range(3000)])
     assert (returns[:, -1] == 0).mean() > 0.8
     assert returns.mean(axis=0) == pytest.approx(np.ones(6), abs=0.12)
+    (outcome,) = replay(log, ["uniform"], "pers-unbiased", bound=2)
+    assert accepted(outcome) == pytest.approx(4, abs=0.3)
+    assert len(outcome.samples().ends) == 4
 
 
 @pytest.mark.parametrize(

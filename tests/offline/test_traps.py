@@ -280,9 +280,11 @@ def test_long_horizons_do_not_overflow_and_are_foretold():
     assert "M = 10^778" in forecast_sentence(hopeless.plan)
     assert "--window" in forecast_sentence(hopeless.plan)
     assert (accepted(hopeless), accepted(same)) == (0, 5)
+    with pytest.raises(InputError, match="hardly a replay accepts"):
+        replay(log, ["q-learning"], "pers-unbiased")
 
 
-@pytest.mark.parametrize("abstraction", ["bins:2", "clusters:4", "numpy:sign"])
+@pytest.mark.parametrize("abstraction", ["bins:2", "clusters:4", "numpy:sign", np.signbit])
 def test_abstracted_states_are_marked_and_learners_still_see_the_observations(abstraction):
     log = trial_log(600, 0)
     with pytest.raises(InputError, match="--abstraction"):
