@@ -39,7 +39,7 @@ def curves_plot(results: Sequence[Result], order: Sequence[str], logged: float) 
         axes.legend(
             handles, [*labels, "in the log"], loc="upper left", bbox_to_anchor=(1, 1), frameon=False
         )
-        if lengths[-1] > 8 * lengths[0]:
+        if lengths[-1] > min(8 * lengths[0], 300):
             axes.set_xscale("log")
             axes.xaxis.set_major_formatter("{x:,.0f}")
         else:
@@ -56,7 +56,14 @@ def ranking_plot(ranking: Ranking, order: Sequence[str]) -> bytes:
         axes = figure.subplots()
         for row, one in enumerate(standings):
             colour = f"C{order.index(one.learner) % 10}"
-            axes.plot([one.low, one.high], [row, row], color=colour, linewidth=5, alpha=0.4)
+            axes.plot(
+                [one.low, one.high],
+                [row, row],
+                color=colour,
+                lw=5,
+                alpha=0.4,
+                solid_capstyle="butt",
+            )
             axes.plot(one.mean_return, row, "o", color=colour)
         axes.set_yticks(range(len(standings)), [_short(one.learner) for one in standings])
         axes.set(xlabel="Average return of an episode", ylim=(len(standings) - 0.4, -0.6))

@@ -39,18 +39,13 @@ class Pool(Generic[Input]):
         """Each task with its result, or with `Lost`, as it ends. Tasks are taken one at a time."""
         waiting = iter(tasks)
         running: dict[ray.ObjectRef, Task] = {}
-        try:
-            while True:
-                for task in itertools.islice(waiting, self._workers - len(running)):
-                    running[self._call.remote(Shipment(task), self._input)] = task
-                if not running:
-                    return
-                (ended,), _ = ray.wait(list(running))
-                yield running.pop(ended), _result(ended)
-        finally:
-            # A cluster that we joined outlives an interrupted job.
-            for reference in running:
-                ray.cancel(reference, force=True)
+        while True:
+            for task in itertools.islice(waiting, self._workers - len(running)):
+                running[self._call.remote(Shipment(task), self._input)] = task
+            if not running:
+                return
+            (ended,), _ = ray.wait(list(running))
+            yield running.pop(ended), _result(ended)
 
 
 def _result(reference: ray.ObjectRef) -> Any:
