@@ -17,6 +17,18 @@ from a3c.errors import InputError, suggest
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
 
 
+_importing: list[Path] = []
+
+
+def require_main_guard() -> None:
+    """A script that trains as it is imported would do so again whenever its run is opened."""
+    if _importing:
+        raise InputError(
+            f"{_importing[-1]} trains as soon as it is imported. Put that call under "
+            '`if __name__ == "__main__":`.'
+        )
+
+
 def is_reference(text: str) -> bool:
     return _REFERENCE.fullmatch(text) is not None
 
@@ -49,6 +61,11 @@ def require_trust(references: Sequence[str], trusted: bool, holder: str) -> None
 def load(reference: str) -> Any:
     """Import the named object. One from a file is pickled by value, so workers need no copy."""
     source, _, name = reference.rpartition(":")
+    if "<" in name:
+        raise InputError(
+            f"{reference} has no name that can be imported. Pass it again from Python: an "
+            "environment as env=…, an encoder to load_policy as encoder=…"
+        )
     try:
         found: Any = _import_file(source) if source.endswith(".py") else import_module(source)
     except InputError:
@@ -78,6 +95,9 @@ def _import_file(source: str) -> ModuleType:
     path = Path(source).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"There is no file {path}.")
+    script = getattr(sys.modules["__main__"], "__file__", None)
+    if script and Path(script).resolve() == path:
+        return sys.modules["__main__"]
     # The digest keeps two files of one name apart, and notices an edit between two calls.
     digest = hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
     name = f"a3c_user_{digest}"
@@ -89,10 +109,13 @@ def _import_file(source: str) -> ModuleType:
         vars(module)["__a3c_source__"] = str(path)
         _search(path.parent)
         sys.modules[name] = module
+        _importing.append(path)
         try:
             spec.loader.exec_module(module)
         except BaseException:
             del sys.modules[name]
             raise
+        finally:
+            _importing.pop()
         cloudpickle.register_pickle_by_value(module)
     return sys.modules[name]

@@ -5,7 +5,7 @@ import os
 import shlex
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 
 from a3c.errors import InputError, Interrupted
@@ -44,11 +44,11 @@ class Launch:
     callback: Callback | None
     called_at: float
 
-    def run(self, open_folder: Callable[[], RunFolder]) -> TrainResult:
+    def run(self, opening: AbstractContextManager[RunFolder]) -> TrainResult:
         """The folder is opened once nothing more can be refused, so a refusal leaves nothing."""
         with ExitStack() as stack:
             make_driver = stack.enter_context(self._drivers())
-            folder = open_folder()
+            folder = stack.enter_context(opening)
             job = self._with_log(folder)
             interrupted = stack.enter_context(deferred_signals())
             try:

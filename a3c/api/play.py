@@ -48,7 +48,9 @@ def play(
     folder = RunFolder.open(run)
     file = new_file(video) if video else None
     source = Request().environment_of(folder, env, trust_code)
-    folder.problem.require_same_spaces(probe(source).problem, str(folder.location))
+    folder.problem.require_same_spaces(
+        probe(source, bool(folder.problem.masks)).problem, str(folder.location)
+    )
 
     # Bad input is refused above, before torch loads.
     from a3c.training.playing import play_match, step_limit

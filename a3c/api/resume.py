@@ -1,21 +1,27 @@
 """`a3c.resume`."""
 
+import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from a3c import user_code
 from a3c.api.launch import Launch, TrainResult
 from a3c.api.targets import Request
 from a3c.envs.probe import probe
 from a3c.errors import InputError
 from a3c.settings.network import NetworkSettings
 from a3c.settings.training import TrainingSettings, overlay
-from a3c.training.checkpoint import Tally
+from a3c.training.checkpoint import Checkpoint, Tally
 from a3c.training.job import Job
 from a3c.training.loop import Callback
-from a3c.training.run_folder import Place, RunFolder
+from a3c.training.run_folder import Place, RunFolder, claimed
+
+logger = logging.getLogger(__name__)
 
 # The stored weights and optimiser mean nothing under other values of these.
 _FIXED = ({*NetworkSettings.model_fields} - {"precision"}) | {"algo", "seed", "action_masks"}
@@ -40,37 +46,63 @@ def resume(
     environment that cannot be imported by name, such as one from a notebook.
     """
     called_at = time.monotonic()
+    user_code.require_main_guard()
     folder = RunFolder.open(run)
     request = Request()
     changes = request.of_settings(
         settings, steps=steps, seconds=seconds, target_return=target_return, workers=workers
     )
-    start = folder.latest()
+    folder.location.check_writable()
+    with claimed(folder.location):
+        start = folder.latest()
+        if start is None:
+            logger.warning(
+                "%s has no checkpoint, so it starts from the beginning.", folder.location
+            )
+        before, folder.settings = folder.settings, _changed(folder, start, changes, address)
+        resolved = folder.settings
+        source = request.environment_of(folder, env, trust_code)
+        problem = probe(source, resolved.environment.action_masks).problem
+        if problem != folder.problem:
+            raise InputError(
+                f"The environment's spaces or masks are not those that {folder.location} began "
+                f"with. Start a new run, with `a3c train … --from {folder.location}`."
+            )
+        job = Job(resolved, problem, source, request.encoder(resolved.algorithm.encoder))
+        same_task = all(
+            getattr(before.environment, key) == getattr(resolved.environment, key)
+            for key in ("target", "env", "wrappers")
+        )
+        return Launch(job, start, address, callback, called_at).run(_updated(folder, same_task))
+
+
+def _changed(
+    folder: RunFolder, start: Checkpoint | None, changes: dict[str, Any], address: str | None
+) -> TrainingSettings:
     stored = folder.settings.values()
     kept = _budget_left(folder, start.tally if start else Tally(), changes)
     if address and stored["workers"] == 0:
         kept["workers"] = None
     resolved = TrainingSettings.parse(overlay(stored | kept, changes))
+    if resolved.environment.environments is None:
+        raise InputError("environments must stay a number within a run.")
     for key, value in resolved.values().items():
         if key in _FIXED and value != stored[key]:
             raise InputError(
                 f"{key} cannot change within a run. Start a new one, with "
                 f"`a3c train … --from {folder.location}` if the network is the same."
             )
-    folder.settings = resolved
-    source = request.environment_of(folder, env, trust_code)
-    probed = probe(source, resolved.environment.action_masks)
-    folder.problem.require_same_spaces(probed.problem, str(folder.location))
-    job = Job(resolved, probed.problem, source, request.encoder(resolved.algorithm.encoder))
-    if job.encoder and start:
-        job.replica(training=False).require_layout(start.layout, str(folder.location))
-    folder.location.check_writable()
+    return resolved
 
-    def with_new_settings() -> RunFolder:
-        folder.store_settings(resolved)
-        return folder
 
-    return Launch(job, start, address, callback, called_at).run(with_new_settings)
+@contextmanager
+def _updated(folder: RunFolder, same_task: bool) -> Iterator[RunFolder]:
+    if not same_task and (best := folder.best()):
+        # A score on the old task must not outrank checkpoints of the new one.
+        folder.save_best(replace(best, score=None))
+        folder.outbox.drain()
+    folder.store_settings(folder.settings)
+    yield folder
 
 
 def _budget_left(folder: RunFolder, tally: Tally, changes: dict[str, Any]) -> dict[str, Any]:

@@ -7,12 +7,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from a3c import user_code
 from a3c.api.outputs import new_folder
 from a3c.api.targets import Request
 from a3c.api.train_candidate import is_candidate, train_candidate
 from a3c.errors import InputError
 from a3c.settings.network import NetworkSettings
-from a3c.settings.presets import is_preset
+from a3c.settings.presets import is_preset, is_settings_file
 from a3c.settings.training import TrainingSettings, overlay
 from a3c.storage import Location
 
@@ -50,6 +51,7 @@ def train(
     `callback` gets the progress a few times a second, and ends the run by returning True.
     """
     called_at = time.monotonic()
+    user_code.require_main_guard()
     request = Request()
     base = request.of_target(target)
     changes = request.of_settings(
@@ -64,10 +66,12 @@ def train(
         device=device,
     )
     if isinstance(target, str) and is_preset(target) and {"steps", "seconds"} & changes.keys():
-        # The user's budget replaces the preset's ways of stopping, but not its schedule.
+        # The user's budget replaces the preset's ways of stopping.
         base = {key: base[key] for key in base.keys() - {"steps", "target_return"}}
     values = overlay(base, changes)
     location = Location.of(out) if out else new_folder("runs", target)
+    if isinstance(target, str | os.PathLike) and is_settings_file(os.fspath(target)):
+        _require_trust_in_a_runs_file(Location.of(target), base, trust_code)
     if is_candidate(values):
         if address or from_run:
             raise InputError("This learner runs in one process. Leave out --address and --from.")
@@ -86,7 +90,7 @@ def train(
     require_unused(location)
     parent = RunFolder.open(from_run) if from_run else None
     if parent:
-        values = _with_network_of(parent, values, trust_code)
+        values = _with_network_of(parent, values, changes, trust_code)
     source = find_environment(checked.environment, request.objects)
     probed = probe(source, checked.environment.action_masks)
     resolved = _resolve(values, probed)
@@ -95,7 +99,12 @@ def train(
     if job.encoder:
         job.replica(training=False)
     launch = Launch(job, start, address, callback, called_at)
-    return launch.run(lambda: RunFolder.create(location, resolved, probed.problem))
+    return launch.run(RunFolder.created(location, resolved, probed.problem))
+
+
+def _require_trust_in_a_runs_file(file: Location, values: dict[str, Any], trusted: bool) -> None:
+    if (file.parent / "run.json").exists():
+        user_code.require_trust(TrainingSettings.parse(values).code, trusted, str(file))
 
 
 def _resolve(values: dict[str, Any], probed: "Probe") -> TrainingSettings:
@@ -119,26 +128,26 @@ def _resolve(values: dict[str, Any], probed: "Probe") -> TrainingSettings:
 
 
 def _with_network_of(
-    parent: "RunFolder", values: dict[str, Any], trust_code: bool
+    parent: "RunFolder", values: dict[str, Any], changes: dict[str, Any], trust_code: bool
 ) -> dict[str, Any]:
+    """The parent's network replaces that of a preset or file."""
     stored = parent.settings.algorithm
-    if stored.encoder and "encoder" not in values:
+    if stored.encoder and "encoder" not in changes:
         parent.require_trust([stored.encoder], trust_code)
     network = stored.model_dump(include=set(NetworkSettings.model_fields))
-    wanted = TrainingSettings.parse(network | values).algorithm
-    for key in ("activation", "normalise_observations"):
-        if getattr(wanted, key) != getattr(stored, key):
-            raise InputError(
-                f"{parent.location} was trained with {key}={getattr(stored, key)}. Keep it."
-            )
-    return network | values
+    # Any other difference shows in the shapes of the weights.
+    for key in {"activation", "normalise_observations"} & changes.keys():
+        if changes[key] != network[key]:
+            raise InputError(f"{parent.location} was trained with {key}={network[key]}. Keep that.")
+    return values | {key: changes.get(key, value) for key, value in network.items()}
 
 
 def _start_from(parent: "RunFolder", job: "Job") -> "Checkpoint":
     """The parent's best weights and normalisers, with a fresh optimiser and counters."""
+    from a3c.networks.weights import require_same_layout
     from a3c.training.checkpoint import Checkpoint, Tally
 
     parent.problem.require_same_spaces(job.problem, str(parent.location))
     best = parent.checkpoint("best")
-    job.replica(training=False).require_layout(best.layout, str(parent.location))
+    require_same_layout(best.layout, job.replica(training=False).layout, str(parent.location))
     return Checkpoint(best.layout, replace(best.weights, version=0), best.optimiser * 0, Tally())

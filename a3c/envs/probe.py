@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
+from a3c.envs.conformance import check_step, checked_reset
 from a3c.envs.problem import MASK_KEY, MaskSource, Problem, choices
 from a3c.envs.source import EnvironmentSource
 from a3c.errors import A3CError, InputError, suggest
@@ -54,14 +55,12 @@ def _probe(source: EnvironmentSource, action_masks: bool) -> Probe:
     started = time.perf_counter()
     with closing(source.make()) as environment:
         problem = Problem(environment.observation_space, environment.action_space)
-        first: Any = environment.reset(seed=0)
-        if not (isinstance(first, tuple) and len(first) == 2 and isinstance(first[1], dict)):
-            raise InputError(f"{source.name}: reset must return (observation, info).")
+        first = checked_reset(source.name, environment)
         start_seconds = time.perf_counter() - started
         if action_masks and not isinstance(problem.action_space, spaces.Box):
             masks = _mask_source(environment, first[1])
             problem = Problem(problem.observation_space, problem.action_space, masks)
-        step_seconds = _time_a_step(environment, problem.masks, *first)
+        step_seconds = _time_a_step(source.name, environment, problem.masks, *first)
     if source.has_vector_version:
         return Probe(problem, _VECTORISED_COPIES, _VECTORISED_COPIES)
     affordable = min(_STEP_BUDGET_SECONDS / step_seconds, _START_BUDGET_SECONDS / start_seconds)
@@ -112,7 +111,11 @@ def _mask_source(environment: gym.Env, info: dict[str, Any]) -> MaskSource | Non
 
 
 def _time_a_step(
-    environment: gym.Env, masks: MaskSource | None, observation: Any, info: dict[str, Any]
+    name: str,
+    environment: gym.Env,
+    masks: MaskSource | None,
+    observation: Any,
+    info: dict[str, Any],
 ) -> float:
     environment.action_space.seed(0)
     times: list[float] = []
@@ -125,8 +128,10 @@ def _time_a_step(
         else:
             action = environment.action_space.sample()
         started = time.perf_counter()
-        observation, _, terminated, truncated, info = environment.step(action)
+        result = environment.step(action)
         times.append(time.perf_counter() - started)
+        check_step(name, environment, result)
+        observation, _, terminated, truncated, info = result
         ended = terminated or truncated
     return max(float(np.median(times)), 1e-9)
 

@@ -14,6 +14,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from a3c import user_code
 from a3c.envs import atari
+from a3c.envs.conformance import Tidied
 from a3c.errors import InputError, missing_extra, suggest
 from a3c.settings.environment import EnvironmentSettings
 from a3c.settings.presets import preset_names
@@ -53,8 +54,8 @@ class EnvironmentSource:
             and not (self.wrappers or self.maker.additional_wrappers)
         )
 
-    def make(self, **more_arguments: Any) -> gym.Env:
-        arguments = copy.deepcopy(self.arguments) | more_arguments
+    def make(self) -> gym.Env:
+        arguments = copy.deepcopy(self.arguments)
         if isinstance(self.maker, EnvSpec):
             environment = gym.make(self.maker, disable_env_checker=True, **arguments)
         else:
@@ -80,7 +81,7 @@ class EnvironmentSource:
             if own.metadata.get("autoreset_mode") == AutoresetMode.NEXT_STEP:
                 return own
             own.close()
-        return SyncVectorEnv([self.make] * count, copy=False)
+        return SyncVectorEnv([lambda: Tidied(self.make())] * count, copy=False)
 
 
 def find_environment(settings: EnvironmentSettings, objects: Objects) -> EnvironmentSource:
@@ -90,12 +91,7 @@ def find_environment(settings: EnvironmentSettings, objects: Objects) -> Environ
         for wrapper in settings.wrappers
         for wrapper_name, arguments in wrapper.items()
     )
-    if name not in objects and ":" in name and "<" in name:
-        raise InputError(
-            f"{name} was defined inside a function, so it cannot be imported. "
-            "Pass it again from Python, as env=…"
-        )
-    if name in objects or user_code.is_reference(name):
+    if name in objects or user_code.is_reference(name) or "<" in name:
         found = objects[name] if name in objects else user_code.load(name)
         maker = partial(copy.deepcopy, found) if isinstance(found, gym.Env) else found
         if not callable(maker):

@@ -97,8 +97,8 @@ class Environments:
 
 
 def within_bounds(space: spaces.Space, actions: np.ndarray) -> np.ndarray:
-    """Sampled actions as the environment must get them."""
+    """Sampled actions as the environment must get them, in a copy that it is free to change."""
     if isinstance(space, spaces.Box):
         actions = actions if space.dtype.kind == "f" else np.rint(actions)
         actions = np.minimum(np.maximum(actions, space.low), space.high)
-    return actions.astype(space.dtype, copy=False)
+    return actions.astype(space.dtype)

@@ -112,5 +112,6 @@ def _encoder_of(space: Space, convolutions: str) -> nn.Module:
 def initialised(layer: nn.Linear | nn.Conv2d, gain: float = 2**0.5) -> nn.Linear | nn.Conv2d:
     nn.init.orthogonal_(layer.weight, gain)
     assert layer.bias is not None
-    nn.init.zeros_(layer.bias)
+    # Above zero, so that ReLUs pass a gradient even if the observation never varies.
+    nn.init.constant_(layer.bias, 0.01)
     return layer

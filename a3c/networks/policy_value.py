@@ -10,7 +10,13 @@ from torch import Tensor, nn
 from a3c.envs.problem import Problem, is_image
 from a3c.envs.spaces import leaves
 from a3c.networks.distributions import distribution_over
-from a3c.networks.encoders import BuiltInEncoder, EncoderFactory, UserEncoder, initialised
+from a3c.networks.encoders import (
+    BuiltInEncoder,
+    Convolutions,
+    EncoderFactory,
+    UserEncoder,
+    initialised,
+)
 from a3c.networks.inputs import Inputs
 from a3c.networks.normalisers import ImageNormaliser, VectorNormaliser
 from a3c.networks.trunk import Trunk
@@ -97,14 +103,23 @@ class PolicyValueNetwork(nn.Module):
     def place(self, device: str, bfloat16: bool) -> None:
         """Move to the device, and optionally halve the precision of the costly layers."""
         self.device = torch.device(device)
-        self.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if bfloat16:
-            for module in self.modules():
-                if isinstance(module, Trunk):
-                    module.encoder.bfloat16()
-                    module.dense[:1].bfloat16()
-                elif isinstance(module, ImageNormaliser):
-                    module.mean = module.mean.bfloat16()
+        self.to(self.device)
+        for module in self.modules():
+            if isinstance(module, Convolutions):
+                module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            elif bfloat16 and isinstance(module, Trunk):
+                module.encoder.bfloat16()
+                module.dense[:1].bfloat16()
+            elif bfloat16 and isinstance(module, ImageNormaliser):
+                module.mean = module.mean.bfloat16()
+
+    def shared_tensors(self) -> dict[str, Tensor]:
+        """The parameters, and the buffers of a user's encoder, which may be random."""
+        shared: dict[str, Tensor] = dict(self.named_parameters())
+        for name, module in self.named_modules():
+            if isinstance(module, UserEncoder):
+                shared |= module.named_buffers(prefix=name)
+        return shared
 
     def _run(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         first, *observations = self.tensors([inputs.first, *inputs.observations])

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from a3c import user_code
 from a3c.envs.problem import Problem
-from a3c.errors import InputError
 from a3c.networks.encoders import EncoderFactory
 from a3c.networks.policy_value import PolicyValueNetwork
 from a3c.networks.weights import Layout, Statistics, Weights
@@ -38,15 +37,15 @@ class Replica:
         with torch.random.fork_rng(devices=[]), one_thread():
             torch.default_generator.manual_seed(seed)
             self.network = PolicyValueNetwork(problem, settings, encoder)
-        named = dict(self.network.named_parameters())
+        named = self.network.shared_tensors()
         self.layout: Layout = {name: tuple(value.shape) for name, value in named.items()}
-        self._flat = torch.cat([value.detach().reshape(-1) for value in named.values()]).float()
+        self._flat = torch.cat([value.detach().float().reshape(-1) for value in named.values()])
         pieces = self._flat.split([value.numel() for value in named.values()])
         self._pieces = [
             piece.view(shape) for piece, shape in zip(pieces, self.layout.values(), strict=True)
         ]
         self.network.place(placement.device, _uses_bfloat16(problem, settings, placement))
-        self._parameters = list(self.network.parameters())
+        self._parameters = list(self.network.shared_tensors().values())
         self._normalise = settings.normalise_observations
         self.statistics: Statistics = {}
         self.version = 0
@@ -62,14 +61,6 @@ class Replica:
         for position, normaliser in self.network.normalisers.items():
             normaliser.load(weights.statistics.get(f"observation.{position}"))  # type: ignore[operator]
         self.statistics, self.version = weights.statistics, weights.version
-
-    def require_layout(self, layout: Layout, holder: str) -> None:
-        if list(layout.items()) != list(self.layout.items()):
-            differing = sorted({name for name, _ in layout.items() ^ self.layout.items()})
-            raise InputError(
-                f"{holder} holds a network of another shape ({', '.join(differing[:3])}). "
-                "Use the network settings and the encoder that it was trained with."
-            )
 
     def gradient(self, loss: Tensor) -> np.ndarray:
         """The loss's gradient, flat and in float32. Frozen and unused parameters get zeros."""

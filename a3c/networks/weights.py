@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from a3c.errors import InputError
 from a3c.maths.moments import Moments
 
 # The name and shape of each parameter, in the order of the flat array.
@@ -16,3 +17,12 @@ class Weights:
     parameters: np.ndarray  # flat, float32
     statistics: Statistics  # of the normalisers
     version: int = 0  # the number of updates behind these parameters
+
+
+def require_same_layout(stored: Layout, wanted: Layout, holder: str) -> None:
+    if list(stored.items()) != list(wanted.items()):
+        differing = sorted({name for name, _ in stored.items() ^ wanted.items()})
+        raise InputError(
+            f"{holder} holds a network of another shape ({', '.join(differing[:3])}). "
+            "Use the network settings and the encoder that it was trained with."
+        )

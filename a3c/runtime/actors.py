@@ -85,7 +85,10 @@ class _Line:
         )
 
     def _call(self, method: Any, *arguments: Any) -> Any:
-        answer = ray.get(method.remote(self._serial, *arguments))
+        try:
+            answer = ray.get(method.remote(self._serial, *arguments))
+        except ray.exceptions.RayTaskError as error:
+            raise error.cause from None
         self._spoke_at = time.monotonic()
         return answer
 

@@ -82,7 +82,7 @@ class RayDriver:
         return self._ask(self._server.checkpoint.remote())
 
     def evaluate(self, weights: Weights) -> "Future[float]":
-        # A fresh process each time holds no memory in between, and outlives no hang.
+        # A fresh process each time, in case the last one hung.
         if self._evaluator:
             ray.kill(self._evaluator)
         self._evaluator = ray.remote(Evaluator).options(num_cpus=0).remote()

@@ -11,6 +11,8 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from typing import Any
 
+from a3c.runtime.job_config import job_config
+
 _VARIABLES = {
     # Its name aside, this makes Ray on Linux listen on loopback alone.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
@@ -64,6 +66,7 @@ def start(cpus: int, show_output: bool) -> None:
         ray.init(
             address="local",
             num_cpus=cpus,
+            job_config=job_config(),
             include_dashboard=False,
             logging_level=logging.ERROR,
             _system_config=dict(_SYSTEM_CONFIG),

@@ -14,6 +14,7 @@ import cloudpickle
 
 from a3c.errors import InputError
 from a3c.runtime import private_cluster
+from a3c.runtime.job_config import job_config
 
 
 def is_connected() -> bool:
@@ -67,7 +68,7 @@ def _join(address: str) -> None:
         if address != "auto":
             # Ray itself would keep trying a wrong address for many minutes.
             socket.create_connection((host.strip("[]"), int(port)), timeout=5).close()
-        ray.init(address=address, logging_level=logging.ERROR)
+        ray.init(address=address, job_config=job_config(), logging_level=logging.ERROR)
     except (OSError, ValueError, OverflowError, ray.exceptions.AuthenticationError) as error:
         raise InputError(
             f"Cannot join a Ray cluster at {address} ({error}). Give HOST:PORT as `ray start` "

@@ -17,7 +17,9 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as refusal:
             errors = refusal.errors()
-        location = errors[0]["loc"]
+        location, cause = errors[0]["loc"], errors[0].get("ctx", {}).get("error")
+        if isinstance(cause, InputError):
+            raise cause
         if not location:
             raise InputError(errors[0]["msg"].removeprefix("Value error, "))
         key = str(location[0])

@@ -1,13 +1,18 @@
 """Which environment to run, and how many of it."""
 
+import json
+import re
 from typing import Any
 
 from pydantic import Field, JsonValue, field_validator
 
 from a3c import user_code
+from a3c.errors import InputError
 from a3c.settings.base import Settings
 
 Wrapper = dict[str, dict[str, JsonValue]]
+
+_SECRET = re.compile(r"(api|access|secret|private)_?key|passw(or)?d|(api|auth|access)_?token", re.I)
 
 
 class EnvironmentSettings(Settings):
@@ -17,7 +22,7 @@ class EnvironmentSettings(Settings):
         (), description="Names from `gymnasium.wrappers` or `file.py:Name`, innermost first."
     )
     environments: int | None = Field(
-        None, ge=1, le=65_536, description="In each worker; by default from the time a step takes."
+        None, ge=1, le=16_384, description="In each worker; by default from the time a step takes."
     )
     action_masks: bool = Field(True, description="Obey the environment's action masks, if any.")
 
@@ -25,6 +30,13 @@ class EnvironmentSettings(Settings):
     @classmethod
     def _absolute(cls, target: str) -> str:
         return user_code.absolute(target)
+
+    @field_validator("env", mode="before")
+    @classmethod
+    def _storable(cls, arguments: Any) -> Any:
+        if not isinstance(arguments, dict):
+            return arguments
+        return {name: _storable(name, value) for name, value in arguments.items()}
 
     @field_validator("wrappers", mode="before")
     @classmethod
@@ -46,3 +58,24 @@ class EnvironmentSettings(Settings):
         """The names that making this environment would import."""
         names = [self.target, *(name for wrapper in self.wrappers for name in wrapper)]
         return [name for name in names if ":" in name]
+
+
+def _storable(name: str, value: Any) -> Any:
+    """An argument as every worker, and every later call, will read it from the run's settings."""
+    if isinstance(value, str) and _SECRET.search(name):
+        raise InputError(
+            f"env.{name} looks like a secret, and arguments are stored with runs and logs. Have "
+            "the environment read it from an environment variable."
+        )
+    try:
+        value = json.loads(json.dumps(value, allow_nan=False, default=lambda number: number.item()))
+    except (TypeError, ValueError, AttributeError):
+        raise InputError(
+            f"env.{name} cannot be stored with the run: use finite numbers, text, lists and "
+            "mappings, or train on a function that makes the environment."
+        ) from None
+    if name != "max_episode_steps" or value is None:
+        return value
+    if not (isinstance(value, int | float) and value >= 1 and value == int(value)):
+        raise InputError(f"env.{name} must be a whole number above 0, not {value!r}.")
+    return int(value)

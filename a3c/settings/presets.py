@@ -18,9 +18,13 @@ def is_preset(target: str) -> bool:
     return target.lower() in preset_names()
 
 
+def is_settings_file(target: str) -> bool:
+    return target.lower().endswith((".yaml", ".yml"))
+
+
 def settings_of(target: str) -> dict[str, Any]:
     if is_preset(target):
         return read_settings(_FOLDER / f"{target.lower()}.yaml")
-    if target.lower().endswith((".yaml", ".yml")):
+    if is_settings_file(target):
         return overlay({}, read_settings(Location.of(target)))
     return {"target": target}

@@ -17,7 +17,7 @@ from a3c.envs.vector import Outcome
 from a3c.errors import InputError
 from a3c.networks.inputs import Inputs
 from a3c.networks.replica import Replica, one_thread
-from a3c.networks.weights import Weights
+from a3c.networks.weights import Weights, require_same_layout
 from a3c.settings.algorithms import with_defaults
 from a3c.settings.run import RunSettings
 from a3c.storage import Location
@@ -82,14 +82,6 @@ class AlgorithmLearner:
             folder.settings.run.algo,
             **(stored.model_dump() | settings),
         )
-        if stored.encoder:
-            # An encoder's buffers come from the seed that built it.
-            learner._replica = Replica(
-                learner._problem, learner._settings, folder.settings.run.seed or 0
-            )
-            learner._algorithm = make_algorithm(
-                folder.settings.run.algo, learner._replica, learner._settings
-            )
         learner._start_from(folder.checkpoint("best"), str(folder.location))
         learner._learning = learning
         if not learning and not stored.lstm:
@@ -208,7 +200,7 @@ class AlgorithmLearner:
             self._store.report()
 
     def _start_from(self, checkpoint: Checkpoint, holder: str) -> None:
-        self._replica.require_layout(checkpoint.layout, holder)
+        require_same_layout(checkpoint.layout, self._replica.layout, holder)
         self._store = ParameterStore(RunSettings(), self._settings, checkpoint)  # type: ignore[call-arg]
         self._take(checkpoint.weights)
         self._saved = checkpoint

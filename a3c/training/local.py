@@ -62,7 +62,7 @@ class LocalDriver:
         return self._store.push(push)
 
     def _keep_going(self) -> bool:
-        return not self._interrupted()
+        return not (self._interrupted() or self._store.finished())
 
     def _new_worker(self) -> Worker:
         self._record = Record()

@@ -83,7 +83,7 @@ class _Keeper:
     def save_and_rank(self) -> None:
         if checkpoint := self._driver.checkpoint():
             self._run.save_latest(checkpoint)
-            if self._judged is None and time.monotonic() >= self._rest_until:
+            if time.monotonic() >= self._rest_until:
                 self._rank(checkpoint)
 
     def save_last(self, interrupted: Callable[[], bool]) -> None:
@@ -116,6 +116,8 @@ class _Keeper:
     def _rank(self, checkpoint: Checkpoint) -> None:
         if self._run.settings.run.eval_episodes:
             started = time.monotonic()
+            # An evaluation that hangs is given up for the next.
+            self._rest_until = started + self._run.settings.run.hang_seconds
             self._judged = (checkpoint, self._driver.evaluate(checkpoint.weights), started)
             self.collect_score()
         elif checkpoint.tally.recent_returns:

@@ -12,6 +12,7 @@ from a3c.errors import InputError
 from a3c.networks.encoders import EncoderFactory
 from a3c.networks.inputs import Inputs
 from a3c.networks.replica import Replica
+from a3c.networks.weights import require_same_layout
 from a3c.training.run_folder import RunFolder, Which
 
 
@@ -51,7 +52,7 @@ def trained_replica(
     run.require_trust([settings.encoder] if settings.encoder and not encoder else [], trust_code)
     checkpoint = run.checkpoint(which)
     replica = Replica(run.problem, settings, run.settings.run.seed or 0, encoder=encoder)
-    replica.require_layout(checkpoint.layout, str(run.location))
+    require_same_layout(checkpoint.layout, replica.layout, str(run.location))
     replica.load(checkpoint.weights)
     return replica
 

@@ -7,11 +7,15 @@ tensorboard/    events
 episodes/       the log, if the run records one
 """
 
+import fcntl
 import json
 import logging
 import os
 import platform
 import re
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import metadata
 from typing import Literal, Self
 
@@ -49,13 +53,17 @@ class RunFolder:
         self._kept = [name for name in self._checkpoints.names() if _NUMBERED.fullmatch(name)]
 
     @classmethod
-    def create(cls, location: Location, settings: TrainingSettings, problem: Problem) -> Self:
-        require_unused(location)
-        folder = cls(location, settings, problem)
-        folder.store_settings(settings)
-        described = {"format": FORMAT, "problem": problem.to_json(), "versions": _versions()}
-        (location / "run.json").write(json.dumps(described, indent=2).encode())
-        return folder
+    @contextmanager
+    def created(
+        cls, location: Location, settings: TrainingSettings, problem: Problem
+    ) -> Iterator[Self]:
+        with claimed(location):
+            require_unused(location)
+            folder = cls(location, settings, problem)
+            folder.store_settings(settings)
+            described = {"format": FORMAT, "problem": problem.to_json(), "versions": _versions()}
+            (location / "run.json").write(json.dumps(described, indent=2).encode())
+            yield folder
 
     @classmethod
     def open(cls, place: Place) -> Self:
@@ -141,12 +149,36 @@ class RunFolder:
         return checkpoint
 
 
+@contextmanager
+def claimed(location: Location) -> Iterator[None]:
+    """Keeps a second run out of a local folder. Buckets have no lock to take."""
+    if not location.is_local:
+        yield
+        return
+    os.makedirs(location.uri, exist_ok=True)
+    descriptor = os.open(location.uri, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another run is training in {location}. Stop that one first."
+            ) from None
+        except OSError as error:
+            logger.warning(
+                "%s cannot be locked against a second run: %s.", location, error.strerror
+            )
+        yield
+    finally:
+        os.close(descriptor)
+
+
 def require_unused(location: Location) -> None:
     location.check_writable()
     if is_run(location):
         raise InputError(
-            f"{location} already holds a run. Go on with it by `a3c resume {location}`, "
-            "or choose another --out."
+            f"{location} already holds a run. Go on with it by "
+            f"`a3c resume {shlex.quote(str(location))}`, or choose another --out."
         )
     if not location.is_empty():
         raise InputError(f"{location} is not empty. Choose another --out.")

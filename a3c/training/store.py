@@ -10,12 +10,15 @@ from typing import NamedTuple
 import numpy as np
 
 from a3c.algorithms.contract import Update
+from a3c.errors import A3CError
 from a3c.maths.moments import merge
 from a3c.maths.optimisers import adam_step
-from a3c.networks.weights import Layout, Weights
+from a3c.networks.weights import Layout, Weights, require_same_layout
 from a3c.settings.optimiser import OptimiserSettings
 from a3c.settings.run import RunSettings
 from a3c.training.checkpoint import Checkpoint, Tally
+
+_MOST_DROPPED_IN_A_ROW = 20
 
 
 class Push(NamedTuple):
@@ -59,6 +62,7 @@ class ParameterStore:
         self._started: float | None = None
         self._stopped: float | None = None
         self._reached_target = False
+        self._dropped_in_a_row = 0
         self._metrics: defaultdict[str, list[float]] = defaultdict(list)
         self._spent: defaultdict[str, float] = defaultdict(float)
         self._last_report = (0.0, self._steps_before)
@@ -68,6 +72,7 @@ class ParameterStore:
         if self._state is None:
             optimiser = np.zeros((2, len(initial.parameters)), np.float32)
             self._state = Checkpoint(layout, copy.deepcopy(initial), optimiser, Tally())
+        require_same_layout(self._state.layout, layout, "The checkpoint")
         if self._started is None:
             self._started = time.monotonic()
         return None if self.finished() else self._state.weights
@@ -146,7 +151,14 @@ class ParameterStore:
             and all(np.isfinite(statistics[name].variance).all() for name in update.statistics)
         ):
             state.tally.dropped_updates += 1
+            self._dropped_in_a_row += 1
+            if self._dropped_in_a_row >= _MOST_DROPPED_IN_A_ROW:
+                raise A3CError(
+                    f"{_MOST_DROPPED_IN_A_ROW} gradients in a row were not finite. Look for huge "
+                    "observations or rewards, or lower learning_rate."
+                )
             return
+        self._dropped_in_a_row = 0
         rate = settings.rate_at(state.tally.steps, weights.version)
         adam_step(
             weights.parameters,

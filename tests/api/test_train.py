@@ -9,7 +9,7 @@ import a3c
 from a3c.episodes.reader import read_log
 from a3c.settings.presets import preset_names
 from a3c.training.run_folder import RunFolder
-from tests.environments import Counter, Doubled, Faulty, Signal
+from tests.environments import Counter, Doubled, Encoder, Faulty, Signal
 
 COUNTER = "tests/environments.py:Counter"
 
@@ -154,6 +154,8 @@ def test_an_environment_that_always_fails_ends_the_run_with_finite_weights(tmp_p
         (["cartpole", "--set", "wrappers=[ClipRewrd]"], "Did you mean 'ClipReward'"),
         (["cartpole", "--set", "wrappers=[{ClipReward: {maximum: 1}}]"], "maximum"),
         (["pong", "--set", "env.game=pang"], "Did you mean 'pong'"),
+        (["cartpole", "--set", "env.max_episode_steps=-1"], "above 0"),
+        (["cartpole", "--set", "env.api_key=hunter2"], "looks like a secret"),
         (["cartpole", "--algo", "a4c"], "Did you mean 'a3c'"),
         (["cartpole", "--stepz", "5"], "--steps"),
         (["cartpole", "--steps", "0"], "steps cannot be 0"),
@@ -209,3 +211,38 @@ def test_help_and_refusals_load_neither_torch_nor_ray():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "--target-return" in done.stdout
+
+
+def test_a_runs_settings_file_needs_trust_too(run_cli, tmp_path):
+    a3c.train(COUNTER, workers=0, steps=100, out=tmp_path / "run")
+    command = ("train", tmp_path / "run/settings.yaml", "--out", tmp_path / "again")
+    assert "--trust-code" in run_cli(*command)[2]
+    assert run_cli(*command, "--trust-code")[0] == 0
+
+
+def test_a_script_without_a_main_guard_trains_once(run_cli, tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import a3c, gymnasium\ndef make(): return gymnasium.make('CartPole-v1')\n"
+        "a3c.play(a3c.train(make, workers=0, steps=100, out='run').run, trust_code=True)"
+    )
+    subprocess.run([sys.executable, script], cwd=tmp_path, check=True)
+    status, _, err = run_cli("play", tmp_path / "run", "--trust-code")
+    assert (status, "__main__" in err) == (2, True)
+
+
+def test_an_encoders_random_buffers_are_part_of_its_weights(tmp_path):
+    options = {"workers": 0, "settings": {"encoder": Encoder}}
+    a3c.train(Signal, seed=0, target_return=3.8, out=tmp_path / "parent", **options)
+    a3c.train(
+        Signal, seed=1, steps=1, out=tmp_path / "child", from_run=tmp_path / "parent", **options
+    )
+    buffers = [weights_of(tmp_path / name).parameters[-8:] for name in ("parent", "child")]
+    projection = RunFolder.open(tmp_path / "child").latest().layout.popitem()[0]
+    assert projection.endswith("projection")
+    np.testing.assert_array_equal(*buffers)
+
+
+def test_the_time_budget_ends_a_slow_rollout(tmp_path):
+    slow = {"env": {"pause": 0.002}, "rollout": 10_000}
+    assert a3c.train(Counter, workers=0, seconds=0.1, out=tmp_path, settings=slow).updates == 0

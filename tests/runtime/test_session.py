@@ -13,14 +13,17 @@ import pytest
 
 import a3c
 
-A3C = [sys.executable, "-m", "a3c"]
+A3C = [sys.executable, "-P", "-m", "a3c"]
 
 
 def started(tmp_path):
     """A run that has made its first updates, in a process group of its own, as in a terminal."""
-    command = [*A3C, "train", "cartpole", "--workers", "1", "--seconds", "100", "--out", tmp_path]
-    run = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-    assert "steps/s" in run.stderr.readline()
+    command = [*A3C, "train", "cartpole", "--workers", "1", "--seconds", "100", "--out", "run"]
+    (tmp_path / "torch.py").write_text("raise SystemExit('imported from the working folder')")
+    run = subprocess.Popen(
+        command, stderr=subprocess.PIPE, text=True, start_new_session=True, cwd=tmp_path
+    )
+    assert "steps/s" in next(line for line in run.stderr if "token" not in line)
     return run, psutil.Process(run.pid).children(recursive=True)
 
 
@@ -53,7 +56,7 @@ def test_a_local_run_keeps_to_loopback_and_ctrl_c_saves_and_stops_everything(tmp
     assert "Traceback" not in message
     assert survivors(family) == []
     saved = int(message.split("Saved at step ")[1].split(".")[0].replace(",", ""))
-    assert a3c.resume(tmp_path, workers=0, steps=saved + 1).steps < saved + 2000
+    assert a3c.resume(tmp_path / "run", workers=0, steps=saved + 1).steps < saved + 2000
 
 
 def test_a_killed_driver_leaves_no_process(tmp_path):
@@ -79,7 +82,8 @@ def test_a_running_cluster_is_joined_and_left_running(tmp_path):
     done = subprocess.run(
         [*A3C, "train", f"{tmp_path}/mine.py:make", *options], capture_output=True, text=True
     )
-    assert json.loads(done.stdout)["steps"] >= 2000, done.stderr
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["steps"] >= 2000
     assert ray.get(ray.put(1)) == 1
 
 

@@ -34,13 +34,13 @@ def test_old_checkpoints_are_pruned_and_the_best_evaluated_one_is_kept(tmp_path)
     often = {"checkpoint_seconds": 0.01}
     a3c.train(Signal, steps=30_000, out=tmp_path, settings=often, **QUICK)
     good = RunFolder.open(tmp_path).best()
-    ruinous = {"learning_rate": 1e-9, "wrappers": [{"tests.environments:Doubled": {"factor": -1}}]}
-    a3c.resume(tmp_path, steps=40_000, settings=ruinous, trust_code=True)
+    ruinous = {"entropy_weight": 1e6, "learning_rate": 0.02, "decay_steps": None}
+    a3c.resume(tmp_path, steps=60_000, settings=ruinous, trust_code=True)
     folder = RunFolder.open(tmp_path)
     assert folder.best().tally.steps == good.tally.steps < folder.latest().tally.steps
     scores = [event.value for event in scalars(tmp_path)["eval/mean_reward"]]
     assert good.score == pytest.approx(max(scores))
-    assert scores[-1] < 0
+    assert scores[-1] < 3.5 < good.score
     assert len(list((tmp_path / "checkpoints").iterdir())) == KEPT_CHECKPOINTS + 1
 
 
@@ -63,3 +63,21 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
     ]
     assert a3c.play(stored, seed=0).mean_return > 100
     assert RunFolder.open(stored).latest().optimiser[1].max() > 0
+
+
+def test_a_score_on_another_task_does_not_keep_a_checkpoint_best(tmp_path):
+    a3c.train(Signal, steps=5000, out=tmp_path, settings={"checkpoint_seconds": 0.01}, **QUICK)
+    assert RunFolder.open(tmp_path).best().score > 0
+    a3c.resume(tmp_path, steps=9000, settings={"env.scale": -1}, env=Signal)
+    assert RunFolder.open(tmp_path).best().score <= 0
+    with pytest.raises(a3c.InputError, match="spaces or masks"):
+        a3c.resume(tmp_path, steps=12_000, settings={"env.acts": "offset"}, env=Signal)
+
+
+def test_a_second_run_in_the_same_folder_is_refused(tmp_path):
+    def intrude(_):
+        with pytest.raises(a3c.InputError, match="Another run is training"):
+            a3c.resume(tmp_path, seconds=1)
+        return True
+
+    assert a3c.train("cartpole", steps=10**9, out=tmp_path, callback=intrude, **QUICK).steps < 10**6

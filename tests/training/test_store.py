@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from a3c.algorithms.contract import Update
+from a3c.errors import A3CError
 from a3c.maths.moments import moments_of
 from a3c.networks.weights import Weights
 from a3c.settings.optimiser import OptimiserSettings
@@ -27,6 +28,12 @@ def test_a_gradient_that_is_not_finite_is_dropped_and_counted(poison):
     assert (weights.version, weights.parameters.tolist()) == (0, [0, 0])
     store.push(push())
     assert store.report().scalars["train/dropped_updates"] == 1
+
+
+def test_a_run_whose_gradients_are_never_finite_ends():
+    store = started_store()
+    with pytest.raises(A3CError, match="not finite"):
+        list(map(store.push, [push([np.nan, 1])] * 100))
 
 
 def test_statistics_of_all_workers_are_merged_and_staleness_is_measured():
