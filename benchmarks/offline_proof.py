@@ -28,7 +28,6 @@ from tests.offline.logs import (
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 SIX_ARMS, RIVER, HIDDEN = "SixArms-v0", "RiverSwim-v0", "HiddenState-v0"
-PSRL = {"algo": "psrl", "reward_scale": 10_000}
 A3C = {"algo": "a3c", "learning_rate": 0.003}
 
 
@@ -41,13 +40,13 @@ def draw(axes: Axes, samples: Samples, label: str, colour: str) -> None:
 
 def agreement(name: str, horizon: int, logged: int, episodes: int, learners: list[Any]) -> None:
     log = problem_log(name, horizon, logged)
-    methods = {"psrs": "C0", "pers": "C1"} if horizon < 10 else {"psrs": "C0"}
+    methods = {"psrs": "C0", "pers": "C1"}
     figure = Figure(figsize=(0.6 + 3.4 * len(learners), 3), layout="constrained")
     for axes, learner in zip(
         figure.subplots(1, len(learners), squeeze=False)[0], learners, strict=True
     ):
         label = learner if isinstance(learner, str) else learner["algo"]
-        runs, repeats = {"q-learning": (1000, 1000), "psrl": (200, 400), "a3c": (100, 80)}[label]
+        runs, repeats = {"q-learning": (1000, 500), "psrl": (200, 200), "a3c": (60, 30)}[label]
         online = proofs.online_samples(online_returns(name, horizon, learner, runs, episodes))
         draw(axes, online, "online", "black")
         row = (
@@ -142,7 +141,6 @@ def efficiency() -> None:
 PARTS: dict[str, Callable[[], None]] = {
     "sixarms": partial(agreement, SIX_ARMS, 3, 200_000, 60, ["q-learning", "psrl", A3C]),
     "riverswim": partial(agreement, RIVER, 3, 20_000, 60, ["q-learning", "psrl", A3C]),
-    "riverswim-long": partial(agreement, RIVER, 20, 400_000, 100, [PSRL]),
     "unbiased": unbiased,
     "coverage-small": partial(coverage, RIVER, 3, "psrs", 150),
     "coverage-large": partial(coverage, RIVER, 3, "psrs", 20_000),
