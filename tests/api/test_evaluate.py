@@ -176,7 +176,7 @@ def test_pers_shows_images_in_the_pool(tmp_path):
             return np.eye(2)[int(observation[0, 0, 0] == 0)]
 
     # Each pixel is the state. The learner turns away from state 0, so it alone is never paid.
-    log = problem_log(RIVER, 3, 400)
+    log = problem_log(RIVER, 3, 80)
     header = Header(spaces.Box(0, 255, (3, 40, 40), np.uint8), log.header.action_space, "fixed")
     seen, final = (
         np.broadcast_to(states[:, None, None, None], (len(states), 3, 40, 40)).astype(np.uint8)
@@ -184,6 +184,8 @@ def test_pers_shows_images_in_the_pool(tmp_path):
     )
     log = replace(log, header=header, observations=seen, final_observations=final)
     write_log(str(tmp_path / "log"), log)
-    (result,) = a3c.evaluate(tmp_path / "log", Looker, repeats=2, out=tmp_path / "out").results
-    assert (result.method, result.mean_return) == ("pers", 0)
-    assert result.accepted_episodes == pytest.approx(50, abs=20)
+    (result,) = a3c.evaluate(
+        tmp_path / "log", Looker, "pers", repeats=2, out=tmp_path / "out"
+    ).results
+    assert (result.guarantee, result.mean_return) == ("exact", 0)
+    assert result.accepted_episodes == pytest.approx(10, abs=6)

@@ -84,7 +84,8 @@ def short_log_estimates(logs: int, repeats: int, episodes: int) -> dict[str, np.
     for seed in range(logs):
         log = problem_log("RiverSwim-v0", 3, 24, seed)
         plain, unbiased = (
-            replayer(log, "q-learning", m, seed=seed) for m in ("pers", "pers-unbiased")
+            replayer(log, "q-learning", m, seed=seed, episodes=episodes)
+            for m in ("pers", "pers-unbiased")
         )
         sums, counts = np.zeros((2, episodes))
         for repeat in range(repeats):
