@@ -46,10 +46,11 @@ class ReplaySettings(Settings):
     bound: BoundKind | Annotated[float, Field(ge=1)] | None = None
     discount: float = Field(default=1.0, gt=0, le=1)
 
-    @field_validator("methods", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+    def _known_methods(cls, values: dict[str, Any]) -> dict[str, Any]:
+        names = tuple(dict.fromkeys(values.get("methods", ())))
         for name in names:
             if name not in METHODS:
-                raise ValueError(f"there is no method '{name}'. {suggest(name, METHODS)}"[:-1])
-        return tuple(dict.fromkeys(names))
+                raise ValueError(f"There is no method '{name}'. {suggest(str(name), METHODS)}")
+        return {**values, "methods": names}
