@@ -2,3 +2,4 @@
 target: PongNoFrameskip-v4
 target_return: 18
 steps: 3000000
+decay_steps: 1500000

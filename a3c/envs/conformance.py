@@ -66,7 +66,7 @@ def _check_observation(name: str, space: gym.Space, observation: Any) -> None:
             raise InputError(f"{name}: the observation is not laid out like {space}.") from None
         if value.shape != leaf.shape:
             fault = f"has the shape {value.shape}"
-        elif not np.can_cast(value.dtype, leaf.dtype, "same_kind"):
+        elif not np.can_cast(value.dtype, np.dtype(leaf.dtype), "same_kind"):
             fault = f"is of type {value.dtype}"
         elif not isinstance(leaf, spaces.Box) and not leaf.contains(value.astype(leaf.dtype)):
             fault = f"is {value}"

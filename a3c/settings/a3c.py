@@ -45,7 +45,12 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
                 "momentum": 0.5,
             }
         if traits.atari:
-            chosen |= {"clip_rewards": True, "normalise_returns": False, "entropy_weight": 0.01}
+            chosen |= {
+                "clip_rewards": True,
+                "normalise_returns": False,
+                "entropy_weight": 0.01,
+                "gae_lambda": 0.9,
+            }
         # Fewer environments give a noisier gradient, which needs a smaller step.
         chosen["learning_rate"] *= min(1.0, traits.environments / 16) ** 0.5
         return chosen

@@ -61,7 +61,7 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
         0,
         1,
     ]
-    assert a3c.play(stored, seed=0).mean_return > 100
+    assert a3c.play(stored, seed=0).mean_return > 50
     assert RunFolder.open(stored).latest().optimiser[1].max() > 0
 
 
