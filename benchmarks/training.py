@@ -123,40 +123,42 @@ def pong():
     print(f"SB3 A2C's score after {same_time['seconds']:.0f} s: {score:.1f}\n")
 
 
-def for_a_time(name, seconds, *target):
-    run = ours(name, *target, "--seconds", seconds, "--seed", 0)
-    played = measured(
-        f"{name}-play", [*a3c(), "play", run["run"], "--episodes", 20, "--seed", 0, "--json"]
-    )
-    return [
-        name,
-        seconds,
-        f"{run['steps']:,}",
-        f"{run['mean_return']:.1f}",
-        f"{played['mean_return']:.1f}",
-    ]
+def played(name, run, episodes):
+    command = [*a3c(), "play", run["run"], "--episodes", episodes, "--seed", 0, "--json"]
+    return f"{measured(f'{name}-play', command)['mean_return']:.1f}"
 
 
-TIMED_HEADER = [
-    "Work",
-    "Seconds",
-    "Steps",
-    "Mean return at the end",
-    "Best checkpoint, 20 new episodes",
-]
+def twenty_minutes(name, target):
+    run = ours(name, target, "--seconds", 1200, "--seed", 0)
+    row = [name, f"{run['steps']:,}", f"{run['mean_return']:.1f}", played(name, run, 16)]
+    table(["Work", "Steps", "Last 20 games", "Best checkpoint, 16 new games"], [row])
 
 
 def pong_sticky():
-    table(TIMED_HEADER, [for_a_time("pong-sticky", 1200, "ALE/Pong-v5")])
+    twenty_minutes("pong-sticky", "atari")
 
 
 def breakout():
-    table(TIMED_HEADER, [for_a_time("breakout", 1200, "breakout")])
+    twenty_minutes("breakout", "breakout")
 
 
 def defaults():
-    tasks = {"BipedalWalker-v3": 45, "Hopper-v5": 30, "CarRacing-v3": 150}
-    table(TIMED_HEADER, [for_a_time(name, seconds, name) for name, seconds in tasks.items()])
+    rows = []
+    for name, steps, episodes in (
+        ("Hopper-v5", 400_000, 16),
+        ("BipedalWalker-v3", 1_000_000, 16),
+        ("CarRacing-v3", 50_000, 4),
+    ):
+        scores = [
+            played(
+                f"{name}-{budget}",
+                ours(f"{name}-{budget}", name, "--steps", budget, "--seed", 0),
+                episodes,
+            )
+            for budget in (1, steps)
+        ]
+        rows.append([name, f"{steps:,}", episodes, *scores])
+    table(["Environment", "Steps", "Episodes played", "After one update", "After training"], rows)
 
 
 WORK = {

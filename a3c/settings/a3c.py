@@ -35,7 +35,14 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
     def defaults(traits: Traits) -> dict[str, Any]:
         chosen: dict[str, Any] = {"learning_rate": 2e-3}
         if traits.continuous:
-            chosen |= {"entropy_weight": 0.0}
+            # Standardised advantages are larger, so the value's share of the loss grows with them.
+            chosen |= {
+                "normalise_advantages": True,
+                "value_weight": 10.0,
+                "entropy_weight": 0.0,
+                "learning_rate": 1e-3,
+                "momentum": 0.7,
+            }
         if traits.images:
             chosen |= {
                 "hidden": (256,),

@@ -1,5 +1,7 @@
 """Whole episodes of a fixed policy, for scores."""
 
+import math
+import time
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -17,6 +19,8 @@ from a3c.training.job import Job, random_streams
 
 # For an environment with no time limit of its own. Atari's is 30 minutes of play.
 DEFAULT_STEP_LIMIT = 27_000
+# A slow simulator is evaluated on fewer episodes, rather than for minutes.
+_EVALUATION_SECONDS = 15.0
 
 
 @dataclass
@@ -32,12 +36,16 @@ def step_limit(match: PlaySettings, source: EnvironmentSource) -> int:
 
 
 def play_match(
-    network: PolicyValueNetwork, source: EnvironmentSource, copies: int, match: PlaySettings
+    network: PolicyValueNetwork,
+    source: EnvironmentSource,
+    copies: int,
+    match: PlaySettings,
+    seconds: float = math.inf,
 ) -> Scores:
     rounds = -(-match.episodes // copies)
     count = -(-match.episodes // rounds)
     with closing(Environments(source, network.problem, count)) as environments:
-        return play_on(environments, network, match, step_limit(match, source))
+        return play_on(environments, network, match, step_limit(match, source), seconds=seconds)
 
 
 def play_on(
@@ -46,11 +54,16 @@ def play_on(
     match: PlaySettings,
     limit: int,
     watch: Callable[[], None] = lambda: None,
+    seconds: float = math.inf,
 ) -> Scores:
-    """Play in rounds of one episode a copy. Taking the first to end would favour short ones."""
+    """Play in rounds of one episode a copy. Taking the first to end would favour short ones.
+
+    No round begins after `seconds`.
+    """
+    deadline = time.monotonic() + seconds
     seed, rng = random_streams(match.seed)
     scores, count = Scores(), environments.count
-    while len(scores.returns) < match.episodes:
+    while len(scores.returns) < match.episodes and time.monotonic() < deadline:
         environments.reset(None if scores.returns else seed)
         watch()
         wanted = min(count, match.episodes - len(scores.returns))
@@ -80,4 +93,8 @@ def evaluate_weights(job: Job, weights: Weights) -> float:
     replica = job.replica(training=False)
     replica.load(weights)
     match = PlaySettings(episodes=job.settings.run.eval_episodes, seed=job.seed)
-    return float(np.mean(play_match(replica.network, job.source, job.copies, match).returns))
+    return float(
+        np.mean(
+            play_match(replica.network, job.source, job.copies, match, _EVALUATION_SECONDS).returns
+        )
+    )

@@ -159,7 +159,6 @@ def test_an_environment_that_always_fails_ends_the_run_with_finite_weights(tmp_p
         (["cartpole", "--algo", "a4c"], "Did you mean 'a3c'"),
         (["cartpole", "--stepz", "5"], "--steps"),
         (["cartpole", "--steps", "0"], "steps cannot be 0"),
-        (["cartpole", "--workers", "9000"], "Lower --workers"),
         (["cartpole", "--workers", "0", "--address", "auto"], "without Ray"),
         (["cartpole", "--device", "tpu"], "device cannot be 'tpu'"),
         (["cartpole", "--from", "nowhere"], "no run at"),

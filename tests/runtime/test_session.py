@@ -87,8 +87,12 @@ def test_a_running_cluster_is_joined_and_left_running(tmp_path):
     assert ray.get(ray.put(1)) == 1
 
 
-def test_a_wrong_address_is_refused_at_once(tmp_path):
-    command = [*A3C, "train", "cartpole", "--address", "127.0.0.1:1", "--out", tmp_path / "run"]
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [(["--address", "127.0.0.1:1"], "Cannot join"), (["--workers", "10000"], "Lower --workers")],
+)
+def test_a_cluster_that_cannot_be_had_is_refused_at_once(tmp_path, options, message):
+    command = [*A3C, "train", "cartpole", *options, "--out", tmp_path / "run"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
-    assert (done.returncode, "Cannot join" in done.stderr) == (2, True)
+    assert (done.returncode, message in done.stderr) == (2, True)
     assert not (tmp_path / "run").exists()
