@@ -1,5 +1,5 @@
 import sys
 
-from a3c.cli import main
+from a3c.cli import run
 
-sys.exit(main())
+sys.exit(run())

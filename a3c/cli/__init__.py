@@ -1,5 +1,6 @@
 """The `a3c` command: one module a command, each of which parses, calls the API and prints."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -45,3 +46,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"a3c: {str(interruption) or 'Interrupted.'}", file=sys.stderr)
         return 130
     return 0
+
+
+def run() -> int:
+    """`main` as a process of its own, spared from searching its libraries for garbage."""
+    gc.set_threshold(50_000)
+    status = main()
+    gc.freeze()
+    return status

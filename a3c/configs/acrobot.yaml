@@ -5,6 +5,9 @@ environments: 8
 hidden: [64, 64]
 activation: tanh
 separate_value: true
-learning_rate: 0.003
+rollout: 20
+learning_rate: 0.0045
+decay_steps: 120000
+gamma: 0.992
 normalise_advantages: true
 centre_values: false

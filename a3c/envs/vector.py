@@ -43,7 +43,7 @@ class Environments:
         observations, rewards, terminated, truncated, info = self._vector.step(
             within_bounds(self._problem.action_space, actions)
         )
-        self._require_finite(rewards, "reward")
+        self._require_finite(np.asarray(rewards), "reward")
         self._take(observations, info, terminated | truncated)
         return Outcome(rewards, terminated, truncated, self._lost_lives(info))
 
@@ -86,7 +86,7 @@ class Environments:
         return available
 
     def _require_finite(self, batch: np.ndarray, what: str) -> None:
-        if not np.isfinite(batch).all():
+        if np.count_nonzero(np.isfinite(batch)) < batch.size:
             position = tuple(np.argwhere(~np.isfinite(batch))[0])
             raise self._fault(position[0], f"{batch[position]} in its {what}")
 

@@ -36,6 +36,7 @@ class Categorical(nn.Module):
         self._shape = (-1, *(space.shape or ()))
         self._floor = min_probability
         self._real = np.arange(sizes.max()) < sizes[:, None]
+        self._logits_shape = (-1, *self._real.shape)
         self._ragged = not self._real.all()
         slots = np.zeros(self._real.shape, np.int64)
         slots[self._real] = np.arange(self.width)
@@ -49,7 +50,7 @@ class Categorical(nn.Module):
         if self._ragged:
             logits = outputs[:, self.slots].masked_fill(self.padding, _IMPOSSIBLE)
         else:
-            logits = outputs.view(-1, *self._real.shape)
+            logits = outputs.view(self._logits_shape)
         if not self._floor:
             return logits
         possible = logits > _IMPOSSIBLE

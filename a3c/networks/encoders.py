@@ -43,7 +43,7 @@ class Flat(nn.Module):
         self._width = math.prod(space.shape or ())
 
     def forward(self, batch: Tensor) -> Tensor:
-        return batch.reshape(-1, self._width).float()
+        return (batch if batch.dim() == 2 else batch.reshape(-1, self._width)).float()
 
 
 class Convolutions(nn.Module):
@@ -78,10 +78,14 @@ class BuiltInEncoder(nn.Module):
     def __init__(self, space: Space, convolutions: str) -> None:
         super().__init__()
         self.parts = nn.ModuleList(_encoder_of(leaf, convolutions) for _, leaf in leaves(space))
+        self._only = self.parts[0].forward if len(self.parts) == 1 else None
 
     def forward(self, observations: Sequence[Tensor]) -> Tensor:
-        features = [part.forward(leaf) for part, leaf in zip(self.parts, observations, strict=True)]
-        return features[0] if len(features) == 1 else torch.cat(features, dim=1)
+        if self._only:
+            return self._only(observations[0])
+        return torch.cat(
+            [part(leaf) for part, leaf in zip(self.parts, observations, strict=True)], 1
+        )
 
 
 class UserEncoder(nn.Module):

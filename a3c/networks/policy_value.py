@@ -29,7 +29,7 @@ class PolicyValueNetwork(nn.Module):
     ) -> None:
         super().__init__()
         self.problem = problem
-        self.device = torch.device("cpu")
+        self.device = "cpu"
         space = problem.observation_space
         parts = [leaf for _, leaf in leaves(space)]
         self.normalisers = nn.ModuleDict(
@@ -58,6 +58,8 @@ class PolicyValueNetwork(nn.Module):
         # Small first weights give an almost uniform policy, and values that add no noise.
         self.policy_head = initialised(nn.Linear(width, self.distribution.width), gain=0.01)
         self.value_head = initialised(nn.Linear(width, 1), gain=0.01)
+        self._trunks = tuple(trunk.forward for trunk in self.trunks)
+        self._outputs, self._distribute = self.policy_head.forward, self.distribution.forward
         # Dropout or batch statistics in a user's encoder would make acting and learning disagree.
         self.eval()
 
@@ -67,30 +69,31 @@ class PolicyValueNetwork(nn.Module):
         available: Tensor | None,
         memory: Tensor,
         first: Tensor,
+        acting: bool = False,
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The distribution's parameters, the value's features, and the memory afterwards."""
         observations = self._normalised(observations)
-        if len(self.trunks) == 1:
-            features, memory = self.trunks[0].forward(observations, memory, first)
+        # Acting needs a separate value trunk only to keep its memory going.
+        if len(self._trunks) == 1 or (acting and not self.memory_width):
+            features, memory = self._trunks[0](observations, memory, first)
             value_features = features
         else:
             (features, policy_memory), (value_features, value_memory) = (
-                trunk.forward(observations, part, first)
-                for trunk, part in zip(self.trunks, memory.chunk(2, dim=1), strict=True)
+                trunk(observations, part, first)
+                for trunk, part in zip(self._trunks, memory.chunk(2, dim=1), strict=True)
             )
             memory = torch.cat([policy_memory, value_memory], dim=1)
-        parameters = self.distribution.forward(self.policy_head.forward(features), available)
-        return parameters, value_features, memory
+        return self._distribute(self._outputs(features), available), value_features, memory
 
     def assess(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The distribution's parameters, the values [T·N], and the memory afterwards."""
-        parameters, features, memory = self._run(inputs, memory)
+        parameters, features, memory = self._run(inputs, memory, acting=False)
         return parameters, self.value_head(features).squeeze(1), memory
 
     def policy(self, inputs: Inputs, memory: Tensor) -> tuple[np.ndarray, Tensor]:
         """The distribution's parameters and the memory afterwards, with no gradient."""
         with torch.inference_mode():
-            parameters, _, after = self._run(inputs, memory)
+            parameters, _, after = self._run(inputs, memory, acting=True)
         # A tensor from inference mode could not start a later gradient.
         return parameters.cpu().numpy(), after.clone() if self.memory_width else memory
 
@@ -98,11 +101,12 @@ class PolicyValueNetwork(nn.Module):
         return torch.zeros(copies, self.memory_width, device=self.device)
 
     def tensors(self, arrays: Sequence[np.ndarray]) -> list[Tensor]:
-        return [torch.from_numpy(array).to(self.device) for array in arrays]
+        tensors = list(map(torch.from_numpy, arrays))
+        return tensors if self.device == "cpu" else [tensor.to(self.device) for tensor in tensors]
 
     def place(self, device: str, bfloat16: bool) -> None:
         """Move to the device, and optionally halve the precision of the costly layers."""
-        self.device = torch.device(device)
+        self.device = device
         self.to(self.device)
         for module in self.modules():
             if isinstance(module, Convolutions):
@@ -121,10 +125,10 @@ class PolicyValueNetwork(nn.Module):
                 shared |= module.named_buffers(prefix=name)
         return shared
 
-    def _run(self, inputs: Inputs, memory: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _run(self, inputs: Inputs, memory: Tensor, acting: bool) -> tuple[Tensor, Tensor, Tensor]:
         first, *observations = self.tensors([inputs.first, *inputs.observations])
         available = None if inputs.available is None else self.tensors([inputs.available])[0]
-        return self.forward(observations, available, memory, first)
+        return self.forward(observations, available, memory, first, acting)
 
     def _normalised(self, observations: Sequence[Tensor]) -> list[Tensor]:
         return [

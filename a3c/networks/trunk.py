@@ -1,6 +1,7 @@
 """Encoder, dense layers and an optional LSTM."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -25,6 +26,9 @@ class Trunk(nn.Module):
         self.lstm = nn.LSTMCell(self.width, settings.lstm) if settings.lstm else None
         # The heads see the LSTM's input too, so what needs no memory is learned as fast as ever.
         self.width += settings.lstm
+        # Plain attributes, since torch takes as long to look up a small layer as to run it.
+        self._encode = encoder.forward
+        self._layers: tuple[Any, ...] = tuple(self.dense)
 
     def forward(
         self, observations: Sequence[Tensor], memory: Tensor, first: Tensor
@@ -33,10 +37,12 @@ class Trunk(nn.Module):
 
         `first`, [T·N], marks the observations that begin an episode.
         """
-        features = self.encoder.forward(observations)
-        for layer in self.dense:
+        features = self._encode(observations)
+        for layer in self._layers:
             weight = layer.weight
-            features = self._activation(layer.forward(features.to(weight.dtype)))
+            if features.dtype is not weight.dtype:
+                features = features.to(weight.dtype)
+            features = self._activation(nn.functional.linear(features, weight, layer.bias))
         features = features.float()
         if self.lstm is None:
             return features, memory

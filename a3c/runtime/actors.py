@@ -1,5 +1,7 @@
 """Ray's shells around the parameter store and the worker."""
 
+import gc
+import pickle
 import time
 from contextlib import closing
 from dataclasses import dataclass, field
@@ -15,6 +17,7 @@ from a3c.training.failures import Record, cause_of
 from a3c.training.store import ParameterStore, Progress, Push
 
 _HEARTBEAT_SECONDS = 1.0
+_INLINE_BYTES = 100_000
 
 
 @dataclass
@@ -42,9 +45,11 @@ class ParameterServer:
         self._hear(serial).joined = True
         return self._store.join(layout, initial)
 
-    def push(self, serial: int, push: Push) -> Weights | None:
+    def push(self, serial: int, packed: bytes | Push) -> bytes | Weights | None:
+        push: Push = _unpacked(packed)
         self._hear(serial).record.count(push)
-        return self._store.push(push)
+        weights = self._store.push(push)
+        return pickle.dumps(weights, -1) if isinstance(packed, bytes) else weights
 
     def report(self, serials: list[int]) -> tuple[Progress, dict[int, Contact]]:
         """With the contacts of these workers; all others are forgotten."""
@@ -65,6 +70,10 @@ class ParameterServer:
         return contact
 
 
+def _unpacked(message: Any) -> Any:
+    return pickle.loads(message) if isinstance(message, bytes) else message
+
+
 class _Line:
     """A worker's side of the server."""
 
@@ -76,7 +85,10 @@ class _Line:
         return self._call(self._server.join, layout, initial)
 
     def push(self, push: Push) -> Weights | None:
-        return self._call(self._server.push, push)
+        # Ray passes bytes on as they are, which is quicker for small arrays than its own packing.
+        # Large ones it shares without a copy.
+        small = push.update.gradient.nbytes < _INLINE_BYTES
+        return _unpacked(self._call(self._server.push, pickle.dumps(push, -1) if small else push))
 
     def keep_going(self) -> bool:
         """Within a slow rollout, show a sign of life and ask whether the run goes on."""
@@ -96,15 +108,19 @@ class _Line:
 class WorkerActor:
     def __init__(self) -> None:
         # Imported here so that only workers load torch, and do so while the server starts.
+        # Collecting garbage among its many lasting objects would take a fifth of that time.
+        gc.disable()
+        import torch
+
         from a3c.training.worker import Worker
 
+        gc.freeze()
+        gc.enable()
+        torch.set_num_threads(1)
         self._make_worker = Worker
 
     def run(self, job: Shipment, server: Any, stream: tuple[int, int]) -> str | A3CError | None:
         """Work until the run is over. Returns a failure's cause, or an error that ends the run."""
-        import torch
-
-        torch.set_num_threads(1)
         line = _Line(server, serial=stream[1])
         try:
             if line.keep_going():

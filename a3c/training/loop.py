@@ -48,7 +48,7 @@ def run_to_end(
     try:
         while not (progress.finished or interrupted() or (callback and callback(progress))):
             # Short runs get dense curves, and long ones small files.
-            progress = driver.advance(min(1.0, max(0.05, progress.seconds / 30)))
+            progress = driver.advance(min(1.0, max(0.1, progress.seconds / 30)))
             if progress.seconds >= next_point and "time/fps" in progress.scalars:
                 dashboard.add(progress.steps, progress.scalars)
                 next_point = progress.seconds + min(30.0, progress.seconds / 200)
