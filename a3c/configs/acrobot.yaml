@@ -2,12 +2,11 @@ target: Acrobot-v1
 target_return: -100
 steps: 1000000
 environments: 8
+rollout: 20
 hidden: [64, 64]
 activation: tanh
-separate_value: true
-rollout: 20
-learning_rate: 0.0045
-decay_steps: 120000
-gamma: 0.992
+learning_rate: 0.0035
 normalise_advantages: true
 centre_values: false
+# Unscaled, the joints' speeds stand out, and they are what a good policy acts on.
+normalise_observations: false

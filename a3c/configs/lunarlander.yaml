@@ -1,3 +1,6 @@
 target: LunarLander-v3
 target_return: 200
 steps: 2000000
+# The defaults get there too. Larger batches are quicker, since this simulator is.
+environments: 32
+learning_rate: 0.003
