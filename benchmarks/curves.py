@@ -17,7 +17,9 @@ for axes, (title, pattern) in zip(figure.subplots(2, 2).flat, PANELS.items(), st
         events = EventAccumulator(str(run / "tensorboard")).Reload()
         started = events.Scalars("time/fps")[0].wall_time
         points = events.Scalars("rollout/ep_rew_mean")
-        axes.plot([point.wall_time - started for point in points], [point.value for point in points])
+        axes.plot(
+            [point.wall_time - started for point in points], [point.value for point in points]
+        )
     axes.set(title=title, xlabel="seconds of training", ylabel="mean return")
     axes.grid(alpha=0.3)
 figure.savefig(ROOT / "docs/images/training-curves.png", dpi=100)

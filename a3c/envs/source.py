@@ -139,7 +139,7 @@ def _find_spec(target: str) -> EnvSpec:
     try:
         # As an object, a class that the user's script registered reaches the workers.
         creator: Any = load_env_creator(spec.entry_point)
-        return replace(spec, entry_point=creator)
+        return replace(spec, entry_point=creator, order_enforce=False)
     except (gym.error.DependencyNotInstalled, ImportError) as error:
         for extra in ("box2d", "mujoco"):
             if f"gymnasium.envs.{extra}" in spec.entry_point:

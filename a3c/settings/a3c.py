@@ -33,7 +33,7 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
 
     @staticmethod
     def defaults(traits: Traits) -> dict[str, Any]:
-        chosen: dict[str, Any] = {"learning_rate": 2e-3}
+        chosen: dict[str, Any] = {"learning_rate": 2e-3, "rollout": 16}
         if traits.continuous:
             # Standardised advantages are larger, so the value's share of the loss grows with them.
             chosen |= {
@@ -58,6 +58,7 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
                 "entropy_weight": 0.01,
                 "gae_lambda": 0.9,
             }
-        # Fewer environments give a noisier gradient, which needs a smaller step.
+        # Fewer environments give a noisier gradient, which needs more steps and a smaller rate.
+        chosen["rollout"] = max(chosen["rollout"], 64 // traits.environments)
         chosen["learning_rate"] *= min(1.0, traits.environments / 16) ** 0.5
         return chosen
