@@ -147,7 +147,7 @@ def defaults():
     for name, steps, episodes in (
         ("Hopper-v5", 400_000, 16),
         ("BipedalWalker-v3", 1_000_000, 16),
-        ("CarRacing-v3", 50_000, 4),
+        ("CarRacing-v3", 100_000, 4),
     ):
         scores = [
             played(

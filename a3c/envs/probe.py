@@ -21,7 +21,7 @@ from a3c.errors import A3CError, InputError, suggest
 _TRIAL_STEPS = 16
 _TRIAL_SECONDS = 0.1
 # What all of a worker's copies together may take, so that updates keep coming.
-_STEP_BUDGET_SECONDS = 0.008
+_STEP_BUDGET_SECONDS = 0.025
 _START_BUDGET_SECONDS = 30.0
 _USUAL_COPIES = 16
 _VECTORISED_COPIES = 64

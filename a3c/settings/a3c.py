@@ -51,6 +51,17 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
                 "warmup_updates": 100,
                 "momentum": 0.5,
             }
+        if traits.images and traits.continuous:
+            # Unbounded features of busy images push the means past the bounds, never to return.
+            chosen |= {
+                "activation": "tanh",
+                "initial_deviation": 1.0,
+                "rollout": 32,
+                "learning_rate": 4e-4,
+                "warmup_updates": 30,
+                "momentum": 0.9,
+                "value_weight": 1.0,
+            }
         if traits.atari:
             chosen |= {
                 "clip_rewards": True,

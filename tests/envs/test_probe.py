@@ -16,7 +16,7 @@ def source_of(target, **env):
 
 
 def test_a_slow_simulator_gets_one_copy_a_worker():
-    assert probe(source_of("tests.environments:Counter", pause=0.005)).affordable_copies == 1
+    assert probe(source_of("tests.environments:Counter", pause=0.02)).affordable_copies == 1
     assert probe(source_of("tests.environments:Counter")).affordable_copies == 16
 
 

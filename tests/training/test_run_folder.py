@@ -17,6 +17,20 @@ def scalars(run):
     return {tag: events.Scalars(tag) for tag in events.Tags()["scalars"]}
 
 
+def train_through_checkpoints(folder, steps):
+    """However fast the machine, the run lasts for several checkpoints."""
+    reports = []
+
+    def enough(progress):
+        reports.append(progress)
+        return len(reports) > KEPT_CHECKPOINTS + 2 and progress.steps >= steps
+
+    often = {"checkpoint_seconds": 0.01}
+    return a3c.train(
+        Signal, seconds=600, out=folder, settings=often, callback=enough, **QUICK
+    ).steps
+
+
 def test_a_run_holds_its_settings_versions_and_dashboard(tmp_path):
     result = a3c.train("cartpole", steps=20_000, out=tmp_path, **QUICK)
     assert json.loads((tmp_path / "run.json").read_text())["versions"]["torch"].startswith("2.")
@@ -31,11 +45,10 @@ def test_a_run_holds_its_settings_versions_and_dashboard(tmp_path):
 
 
 def test_old_checkpoints_are_pruned_and_the_best_evaluated_one_is_kept(tmp_path):
-    often = {"checkpoint_seconds": 0.01}
-    a3c.train(Signal, steps=30_000, out=tmp_path, settings=often, **QUICK)
+    steps = train_through_checkpoints(tmp_path, 20_000)
     good = RunFolder.open(tmp_path).best()
     ruinous = {"entropy_weight": 1e6, "learning_rate": 0.02, "decay_steps": None}
-    a3c.resume(tmp_path, steps=60_000, settings=ruinous, trust_code=True)
+    a3c.resume(tmp_path, steps=steps + 30_000, settings=ruinous, trust_code=True)
     folder = RunFolder.open(tmp_path)
     assert folder.best().tally.steps == good.tally.steps < folder.latest().tally.steps
     scores = [event.value for event in scalars(tmp_path)["eval/mean_reward"]]
@@ -66,12 +79,12 @@ def test_a_run_of_format_1_opens_whole(tmp_path):
 
 
 def test_a_score_on_another_task_does_not_keep_a_checkpoint_best(tmp_path):
-    a3c.train(Signal, steps=5000, out=tmp_path, settings={"checkpoint_seconds": 0.01}, **QUICK)
+    steps = train_through_checkpoints(tmp_path, 5000)
     assert RunFolder.open(tmp_path).best().score > 0
-    a3c.resume(tmp_path, steps=9000, settings={"env.scale": -1}, env=Signal)
+    a3c.resume(tmp_path, steps=steps + 2000, settings={"env.scale": -1}, env=Signal)
     assert RunFolder.open(tmp_path).best().score <= 0
     with pytest.raises(a3c.InputError, match="spaces or masks"):
-        a3c.resume(tmp_path, steps=12_000, settings={"env.acts": "offset"}, env=Signal)
+        a3c.resume(tmp_path, seconds=1, settings={"env.acts": "offset"}, env=Signal)
 
 
 def test_a_second_run_in_the_same_folder_is_refused(tmp_path):
