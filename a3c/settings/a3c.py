@@ -64,6 +64,8 @@ class A3CSettings(NetworkSettings, OptimiserSettings):
             }
         if traits.atari:
             chosen |= {
+                "rollout": 16,
+                "learning_rate": 1.3e-3,
                 "clip_rewards": True,
                 "normalise_returns": False,
                 "entropy_weight": 0.01,
