@@ -11,9 +11,12 @@ PANELS = {
     "Breakout": "breakout",
 }
 
-figure = Figure(figsize=(9, 5.5), layout="constrained")
-for axes, (title, pattern) in zip(figure.subplots(2, 2).flat, PANELS.items(), strict=True):
-    for run in sorted((RESULTS / "runs").glob(pattern)):
+found = {title: sorted((RESULTS / "runs").glob(pattern)) for title, pattern in PANELS.items()}
+found = {title: runs for title, runs in found.items() if runs}
+figure = Figure(figsize=(4.5 * len(found), 3), layout="constrained")
+for position, (title, runs) in enumerate(found.items(), 1):
+    axes = figure.add_subplot(1, len(found), position)
+    for run in runs:
         events = EventAccumulator(str(run / "tensorboard")).Reload()
         started = events.Scalars("time/fps")[0].wall_time
         points = events.Scalars("rollout/ep_rew_mean")

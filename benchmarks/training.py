@@ -119,8 +119,8 @@ def pong():
         for name, run in {"a3c": {"steps_per_second": speed}, **others}.items()
     ]
     table(["Pong at 84×84", "Steps/s", "a3c's ratio"], rows)
-    score = others["SB3 A2C"]["mean_return"]
-    print(f"SB3 A2C's score after {same_time['seconds']:.0f} s: {score:.1f}\n")
+    a2c = others["SB3 A2C"]
+    print(f"SB3 A2C's score after {a2c['train_seconds']:.0f} s: {a2c['mean_return']:.1f}\n")
 
 
 def played(name, run, episodes):
