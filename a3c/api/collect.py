@@ -50,9 +50,7 @@ def collect(
     """
     options = PlaySettings.parse({"episodes": episodes, "seed": seed})
     request = Request()
-    base = {
-        k: v for k, v in request.of_target(target).items() if k in EnvironmentSettings.model_fields
-    }
+    base = EnvironmentSettings.share_of(request.of_target(target))
     environment = EnvironmentSettings.parse(overlay(base, request.of_settings(settings)))
     log = Location.of(out) if out else new_folder("logs", target)
     if not log.is_empty():

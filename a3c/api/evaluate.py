@@ -54,7 +54,7 @@ def evaluate(
     """
     watcher = watcher or Watcher()
     given = {key: value for key, value in options.items() if value is not None}
-    about_log = LogSettings.parse({k: v for k, v in given.items() if k in LogSettings.model_fields})
+    about_log = LogSettings.parse(LogSettings.share_of(given))
     rest = {key: value for key, value in given.items() if key not in LogSettings.model_fields}
     replay = ReplaySettings.parse({"methods": _several(methods), **rest})
     if (workers or 0) < 0 or (workers == 0 and address):

@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 from a3c.errors import InputError, Interrupted
 from a3c.runtime.session import Shipment, connect, cpu_count, is_connected
 from a3c.training.checkpoint import Checkpoint
-from a3c.training.job import Job, log_header
+from a3c.training.job import Job
 from a3c.training.loop import Callback, Driver, deferred_signals, run_to_end
 from a3c.training.run_folder import RunFolder
 
@@ -108,8 +108,7 @@ class Launch:
             return job
         from a3c.episodes.recorder import create_log
 
-        floor = job.settings.algorithm.min_probability
-        create_log(folder.log, log_header(job.problem, job.source, "changing", floor))
+        create_log(folder.log, job.header)
         return replace(job, log=folder.log)
 
 

@@ -60,15 +60,16 @@ def train_candidate(
     from a3c.training.run_folder import require_unused
 
     called_at = time.monotonic()
-    run = RunSettings.parse(_share(values, RunSettings.model_fields))
-    environment = EnvironmentSettings.parse(_share(values, EnvironmentSettings.model_fields))
+    run = RunSettings.parse(RunSettings.share_of(values))
+    environment = EnvironmentSettings.parse(EnvironmentSettings.share_of(values))
     if run.workers or run.record or run.device != "cpu":
         raise InputError(
             "This learner runs in one process, on one environment. Leave out --workers, --record "
             "and --device."
         )
     theirs = {*RunSettings.model_fields, *EnvironmentSettings.model_fields} - {"algo"}
-    candidate = candidate_from_values(_share(values, values.keys() - theirs), file, trust_code)
+    own = {key: value for key, value in values.items() if key not in theirs}
+    candidate = candidate_from_values(own, file, trust_code)
     stored = read_deployment(values, file, trust_code) if file and "deployment" in values else None
     require_unused(out)
 
@@ -109,10 +110,6 @@ def train_candidate(
         needs_trust=candidate.code is not None,
         learner=str(out / LEARNER_FILE),
     )
-
-
-def _share(values: Mapping[str, Any], keys: Any) -> dict[str, Any]:
-    return {key: value for key, value in values.items() if key in keys}
 
 
 def _reports(steps: Iterator[tuple[float, bool]], run: RunSettings) -> Iterator["Progress"]:

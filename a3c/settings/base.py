@@ -12,6 +12,11 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
+    def share_of(cls, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of a flat mapping's values that belong to this model."""
+        return {key: value for key, value in values.items() if key in cls.model_fields}
+
+    @classmethod
     def parse(cls, values: Mapping[str, Any]) -> Self:
         try:
             return cls.model_validate(values)

@@ -25,13 +25,10 @@ class TrainingSettings:
             if key not in known:
                 raise InputError(f"There is no setting '{key}'. {suggest(str(key), known)}")
 
-        def share_of(fields: Mapping[str, Any]) -> dict[str, Any]:
-            return {key: value for key, value in values.items() if key in fields}
-
         return cls(
-            RunSettings.parse(share_of(RunSettings.model_fields)),
-            EnvironmentSettings.parse(share_of(EnvironmentSettings.model_fields)),
-            algorithm.parse(share_of(algorithm.model_fields)),
+            RunSettings.parse(RunSettings.share_of(values)),
+            EnvironmentSettings.parse(EnvironmentSettings.share_of(values)),
+            algorithm.parse(algorithm.share_of(values)),
         )
 
     def values(self) -> dict[str, Any]:

@@ -33,6 +33,12 @@ class Job:
         assert self.settings.environment.environments is not None
         return self.settings.environment.environments
 
+    @property
+    def header(self) -> Header:
+        """Of the log that this run records."""
+        floor = self.settings.algorithm.min_probability
+        return log_header(self.problem, self.source, "changing", floor)
+
     def replica(self, training: bool) -> "Replica":
         # Imported here because the driver holds a job too, and starts sooner without torch.
         from a3c.networks.replica import Placement, Replica

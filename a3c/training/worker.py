@@ -9,7 +9,7 @@ from a3c.algorithms import make_algorithm
 from a3c.envs.vector import Environments
 from a3c.networks.weights import Layout, Weights
 from a3c.training.collector import Collector
-from a3c.training.job import Job, log_header, random_streams
+from a3c.training.job import Job, random_streams
 from a3c.training.store import Push
 
 if TYPE_CHECKING:
@@ -82,5 +82,4 @@ def _recorder(job: Job) -> "Recorder | None":
     # Imported here to spare other runs pyarrow's start-up.
     from a3c.episodes.recorder import Recorder
 
-    header = log_header(job.problem, job.source, "changing", job.settings.algorithm.min_probability)
-    return Recorder(job.log, header, f"{time.time_ns() // 10**6:x}{uuid.uuid4().hex[:6]}")
+    return Recorder(job.log, job.header, f"{time.time_ns() // 10**6:x}{uuid.uuid4().hex[:6]}")
