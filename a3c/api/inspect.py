@@ -56,7 +56,8 @@ class Inspection:
     steps: int
     environment: str | None
     lengths: Spread
-    returns: Spread
+    returns: Spread  # the episodes' total costs, in a log of costs
+    costs: bool
     terminated: int | None  # episodes that reached a terminal state; None without end flags
     states: Coverage
     actions: Coverage
@@ -86,13 +87,15 @@ def inspect(
         methods, notes = applicable_methods(evidence), read.notes
     except InputError as refusal:
         methods, notes = [], (*read.notes, f"`a3c evaluate` would refuse this log. {refusal}")
+    returns = np.add.reduceat(read.rewards, read.starts[:-1])
     return Inspection(
         log=read.source,
         episodes=read.episodes,
         steps=read.steps,
         environment=header.environment,
         lengths=Spread.of(np.diff(read.starts)),
-        returns=Spread.of(np.add.reduceat(read.rewards, read.starts[:-1])),
+        returns=Spread.of(0.0 - returns if header.costs else returns),
+        costs=header.costs,
         terminated=None if read.terminated is None else int(read.terminated.sum()),
         states=_coverage(header.observation_space, read.observations, state_labels),
         actions=_coverage(header.action_space, read.actions, read.action_labels),

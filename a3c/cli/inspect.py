@@ -44,7 +44,7 @@ def _lines(found: "Inspection") -> Iterator[tuple[str, str]]:
     ends = "no end flags" if found.terminated is None else f"{found.terminated:,} terminated"
     yield "Episodes", f"{found.episodes:,} ({ends}), with {found.steps:,} steps"
     yield "Lengths", _spread(found.lengths)
-    yield "Returns", _spread(found.returns)
+    yield "Costs" if found.costs else "Returns", _spread(found.returns)
     yield "Observations", _coverage(found.states)
     yield "Actions", _coverage(found.actions)
     if found.masked_rows:

@@ -12,8 +12,8 @@ Column = Annotated[
     Parameter(
         name="--column",
         help="ROLE=NAME: the column for episode, step, observation (a,b,c joins several), action, "
-        "reward, next_observation, terminated, truncated, probability, probability:LABEL or "
-        "available. Can be repeated.",
+        "reward, cost, next_observation, terminated, truncated, probability, probability:LABEL "
+        "or available. Can be repeated.",
     ),
 ]
 Missing = Annotated[

@@ -109,9 +109,12 @@ def _parse(stored: dict[str, Any]) -> Description:
         environment=stored.get("environment"),
         environment_arguments=dict(stored.get("environment_arguments", {})),
         horizon=None if horizon is None else int(horizon),
+        costs=stored.get("costs", False),
     )
     if header.behaviour not in ("fixed", "changing", "unknown"):
         raise ValueError("behaviour must be fixed, changing or unknown")
+    if not isinstance(header.costs, bool):
+        raise ValueError("costs must be true or false")
     if not 0 <= (header.min_probability or 0) <= 1 or (header.horizon or 0) < 0:
         raise ValueError("min_probability must be a probability, and horizon a number of steps")
     features = tuple(

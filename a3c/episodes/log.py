@@ -23,6 +23,8 @@ class Header:
     environment_arguments: dict[str, Any] = field(default_factory=dict)
     # The environment's time limit.
     horizon: int | None = None
+    # Whether the user logged costs. The rewards are then minus the costs.
+    costs: bool = False
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from gymnasium import spaces
 
 from a3c.episodes.log import Feature
 from a3c.episodes.reader import read_log
+from a3c.episodes.writer import write_log
 from a3c.errors import InputError
 
 
@@ -116,6 +117,22 @@ def test_next_observations_end_episodes_and_must_follow_on():
     with pytest.raises(InputError, match=r"row 1, column 'next_observation'.*row 2"):
         read_log(frame.assign(next_observation="a"))
     assert read_log(frame, {"next_observation": ""}).final_observations is None
+
+
+def test_costs_are_negative_rewards_and_are_shown_as_costs(tmp_path, run_cli):
+    frame = pd.DataFrame({"action": [0, 1], "Cost": [0, 3], "delay": [2, 4]})
+    log = read_log(frame)
+    assert (log.rewards.tolist(), log.header.costs) == ([0, -3], True)
+    write_log(tmp_path, log)
+    assert "Costs          mean 1.5, median 1.5, from 0 to 3" in run_cli("inspect", tmp_path)[1]
+
+    both = frame.assign(reward=7)
+    assert (read_log(both).rewards.tolist(), read_log(both).header.costs) == ([7, 7], False)
+    assert read_log(both, {"cost": "delay"}).rewards.tolist() == [-2, -4]
+    with pytest.raises(InputError, match="only one of"):
+        read_log(both, {"cost": "delay", "reward": "reward"})
+    with pytest.raises(InputError, match="cost=NAME if lower is"):
+        read_log(frame.drop(columns="Cost"))
 
 
 def test_missing_fills_and_counts():

@@ -22,8 +22,10 @@ def build_log(sheet: Sheet) -> Log:
     def ordered(values: np.ndarray | None) -> np.ndarray | None:
         return None if values is None else order.of(values)
 
-    rewards = order.of(read_numbers(sheet, roles.all("reward")[0]))
-    sheet.done_with(*roles.all("reward"))
+    rewards = order.of(read_numbers(sheet, roles.outcome))
+    if costs := bool(roles.all("cost")):
+        rewards = 0.0 - rewards  # unlike -rewards, never -0.0
+    sheet.done_with(roles.outcome)
     terminated = _terminated(sheet, order)
     observations = read_observations(sheet, order, terminated)
     offers = read_offers(sheet)
@@ -34,7 +36,7 @@ def build_log(sheet: Sheet) -> Log:
     release_memory()
     return Log(
         source=sheet.source,
-        header=Header(observations.space, actions.space),
+        header=Header(observations.space, actions.space, costs=costs),
         starts=order.starts,
         observations=observations.rows,
         actions=order.of(actions.values),

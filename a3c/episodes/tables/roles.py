@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 from a3c.errors import InputError, suggest
 
 ROLES = (
-    *("episode", "step", "observation", "action", "reward", "next_observation"),
+    *("episode", "step", "observation", "action", "reward", "cost", "next_observation"),
     *("terminated", "truncated", "probability", "log_probability", "available"),
 )
 _JOINABLE = ("episode", "observation", "next_observation", "action")
@@ -40,6 +40,11 @@ class Roles:
 
     def one(self, role: str) -> str | None:
         return next(iter(self.all(role)), None)
+
+    @property
+    def outcome(self) -> str:
+        """The column of rewards, or else of costs."""
+        return (self.all("reward") or self.all("cost"))[0]
 
     def by_action(self, role: str) -> dict[str, str]:
         """The column for each action that is named, as in `probability:left`."""
@@ -73,6 +78,8 @@ def check_roles(given: Mapping[str, str]) -> dict[str, str]:
             raise InputError(f"Only probability and available take an action's label, not '{key}'.")
         joined = ",".join(names) if isinstance(names, list | tuple) else str(names or "")
         checked[plain(role) + colon + label.strip()] = joined
+    if checked.get("reward") and checked.get("cost"):
+        raise InputError("A log has rewards or costs. Give only one of reward= and cost=.")
     return checked
 
 
@@ -92,7 +99,11 @@ def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) ->
     spoken_for = {role.partition(":")[0] for role in given}
     if spoken_for & {"probability", "log_probability"} and not rllib:
         spoken_for |= {"probability", "log_probability"}
+    if columns.get("cost"):
+        spoken_for.add("reward")
     for role in (role for role in ROLES if role not in spoken_for):
+        if role == "cost" and columns.get("reward"):
+            continue
         for default in (role, *(f"{policy}{name}" for name in _RLLIB.get(role, ()) if rllib)):
             if role not in columns and (found := _matching(source, free, default)):
                 columns[role] = found
@@ -149,12 +160,15 @@ def _named_twice(source: str, name: str, count: int) -> InputError:
 
 
 def _check(source: str, names: Sequence[str], columns: Mapping[str, tuple[str, ...]]) -> None:
-    for role in ("action", "reward"):
-        if not columns.get(role):
-            raise InputError(
-                f"{source} has no '{role}' column. Name it with --column {role}=NAME. "
-                f"{_listing(names)}"
-            )
+    if not columns.get("action"):
+        raise InputError(
+            f"{source} has no 'action' column. Name it with --column action=NAME. {_listing(names)}"
+        )
+    if not (columns.get("reward") or columns.get("cost")):
+        raise InputError(
+            f"{source} has no 'reward' column. Name it with --column reward=NAME if higher is "
+            f"better, or --column cost=NAME if lower is. {_listing(names)}"
+        )
     if columns.get("episode") and "observation" not in columns:
         raise InputError(
             f"{source} has no 'observation' column. Name it with --column observation=NAME, or "

@@ -101,7 +101,7 @@ def _read(
     table = table.remove_column(len(used)).rename_columns(roles.used)
     notes = [f"The header of {file.name} is row {row_numbers(-1)}."] if header else []
     # A row is passed over only if it is empty in the columns that are not in use as well.
-    if table[roles.all("reward")[0]].null_count and _has_empty_row(table):
+    if table[roles.outcome].null_count and _has_empty_row(table):
         filled = database.sql(f"SELECT trim(concat(*COLUMNS(*))) <> '' FROM {records}")
         kept = np.flatnonzero(to_numpy(filled.to_arrow_table().column(0))[header + 1 :])
         if len(kept) < len(table):

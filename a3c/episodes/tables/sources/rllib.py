@@ -33,7 +33,7 @@ def one_step_a_row(piece: Piece) -> Piece:
                 f"{piece.source}, column '{name}' holds packed pickles, and unpacking them could "
                 f"run code. {_ADVICE}"
             )
-    rewards = table[piece.roles.all("reward")[0]]
+    rewards = table[piece.roles.outcome]
     if not is_list(rewards):
         return piece
     batch_of_step = contiguous(rewards).value_parent_indices()
