@@ -1,0 +1,26 @@
+algo: behaviour
+reference:
+  probabilities:
+  - 0.5
+  - 0.5
+deployment:
+  format_version: 1
+  horizon: 3
+  window: null
+  observation_space:
+    type: Discrete
+    n: 2
+    start: 0
+  action_space:
+    type: Discrete
+    n: 2
+    start: 0
+  features:
+  - column: mood
+    labels:
+    - calm
+    - cross
+  action_labels:
+  - call
+  - text
+  abstraction: null

@@ -1,0 +1,26 @@
+algo: psrl
+gamma: 0.95
+reward_scale: 0.0
+planning_steps: 10
+exploration: 1.0
+deployment:
+  format_version: 1
+  horizon: 3
+  window: null
+  observation_space:
+    type: Discrete
+    n: 2
+    start: 0
+  action_space:
+    type: Discrete
+    n: 2
+    start: 0
+  features:
+  - column: mood
+    labels:
+    - calm
+    - cross
+  action_labels:
+  - call
+  - text
+  abstraction: null
