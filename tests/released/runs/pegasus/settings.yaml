@@ -1,0 +1,46 @@
+target: Pendulum-v1
+env:
+  max_episode_steps: 25
+wrappers: []
+environments: 2
+action_masks: true
+algo: pegasus
+steps: 256
+seconds: null
+target_return: null
+return_window: 100
+seed: 3
+workers: 0
+device: cpu
+record: false
+checkpoint_seconds: 30.0
+eval_episodes: 2
+hang_seconds: 600.0
+optimiser: adam
+learning_rate: 0.05
+decay_steps: 256
+final_rate_share: 0.1
+warmup_updates: 0
+momentum: 0.0
+square_decay: 0.99
+max_gradient_norm: 0.5
+concurrency: 4
+max_staleness: 64
+policy: linear
+hidden:
+- 8
+activation: relu
+convolutions: a3c
+embedding: 0
+encoder: null
+lstm: 0
+normalise_observations: true
+initial_deviation: 0.1
+min_probability: 0.0
+precision: auto
+rollout: episode
+gamma: 1.0
+clip_rewards: false
+life_loss_ends_return: true
+directions: 1
+perturbation: 0.2
