@@ -63,7 +63,7 @@ def serve(learner, first, last):
     return answers
 
 
-def write(name, candidate, observation, continuous, scratch):
+def write(name, candidate, observation, continuous, scratch, folder=FOLDER):
     rng, seen = np.random.default_rng(2), situations()[:STEPS]
     log = {key: [one[key] for one in seen] for key in ("mood", "age")}
     log |= {
@@ -76,10 +76,10 @@ def write(name, candidate, observation, continuous, scratch):
     options = {"columns": {"observation": observation}, "workers": 0, "seed": 0, "out": scratch}
     options |= {"bound": 50} if continuous else {}
     found = a3c.evaluate(log, [candidate], "pers", repeats=1, episodes=2, **options)
-    file = shutil.copy(found.candidates[0].file, FOLDER / f"{name}.yaml")
+    file = shutil.copy(found.candidates[0].file, folder / f"{name}.yaml")
     learner = a3c.load_learner(file, seed=0, trust_code=True)
     answers = serve(learner, 0, SAVED_AFTER)
-    learner.save(FOLDER / f"{name}.safetensors")
+    learner.save(folder / f"{name}.safetensors")
     return answers + serve(learner, SAVED_AFTER, STEPS)
 
 

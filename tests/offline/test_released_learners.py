@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import a3c
-from tests.offline.released_learners import FOLDER, LEARNERS, SAVED_AFTER, STEPS, serve
+from a3c.settings.algorithms.a3c import A3CSettings
+from tests.offline.released_learners import FOLDER, LEARNERS, SAVED_AFTER, STEPS, serve, write
 
 ANSWERS = json.loads((FOLDER / "answers.json").read_text())
 
@@ -24,3 +25,15 @@ def test_a_saved_learner_goes_on_as_it_did_also_when_it_is_saved_again(name, tmp
     learner.save(tmp_path / "saved")
     answers += serve(a3c.load_learner(tmp_path / "saved", trust_code=True), 40, STEPS)
     np.testing.assert_allclose(answers, ANSWERS[name][SAVED_AFTER:], atol=2e-5)
+
+
+def test_files_of_either_format_keep_their_defaults_when_ours_change(tmp_path, monkeypatch):
+    write("new", *LEARNERS["a3c"], tmp_path / "out", tmp_path)
+    files = [
+        folder / f"{name}.{kind}"
+        for folder, name in ((FOLDER, "a3c"), (tmp_path, "new"))
+        for kind in ("yaml", "safetensors")
+    ]
+    before = [serve(a3c.load_learner(file, seed=0), 0, 12) for file in files]
+    monkeypatch.setattr(A3CSettings, "defaults", lambda *_: {"learning_rate": 0.5, "gamma": 0.1})
+    assert [serve(a3c.load_learner(file, seed=0), 0, 12) for file in files] == before

@@ -10,6 +10,7 @@ from typing import Any
 
 from a3c import user_code
 from a3c.errors import InputError, suggest
+from a3c.offline.learners.stored_defaults import reading, stored_defaults
 from a3c.settings.algorithms import ALGORITHM_SETTINGS, settings_class
 from a3c.settings.algorithms.own import is_algorithm, own_keys
 from a3c.settings.base import Settings
@@ -132,6 +133,17 @@ def _from_values(
     sketch = _sketch(algo, trust_code)
     if sketch.algo in ALGORITHM_SETTINGS or is_algorithm(sketch.code):
         settings = algorithms_share(settings)
+    if "deployment" in values:
+        with reading(values, holder) as deployment:
+            kept = stored_defaults(sketch.algo, sketch.code, settings, deployment)
+        # `algo` may have been changed since the file was written.
+        kept = {key: value for key, value in kept.items() if _takes(sketch, key)}
+        grid = settings.get("grid")
+        settings |= {
+            key: value
+            for key, value in kept.items()
+            if key not in settings and not (isinstance(grid, dict) and key in grid)
+        }
     if holder:
         user_code.require_trust([*_references(settings)], trust_code, str(holder))
     return replace(sketch, name=name, settings=settings)

@@ -14,7 +14,6 @@ from a3c.offline.learners.candidates import Candidate
 from a3c.offline.learners.catalogue import bare_part, build_learner
 from a3c.offline.learners.conduct import Conducted
 from a3c.offline.logged.interface import Step
-from a3c.offline.results import FORMAT_VERSION
 from a3c.offline.service.deployment import Deployment, file_values
 from a3c.offline.service.draws import Draws
 from a3c.offline.service.labels import encode_action, encode_available, encode_observation
@@ -119,7 +118,6 @@ class DeployedLearner:
             raise InputError(f"{place} exists and is not a saved learner. Choose another name.")
         held = self.learner if isinstance(self.learner, Conducted) else None
         state = {
-            "format_version": FORMAT_VERSION,
             "settings": file_values(self._candidate, self._deployment),
             "learner": _state_of(bare_part(self.learner)),
             "waiting": (held.waiting, held.waiting_episodes) if held else None,
