@@ -1,6 +1,6 @@
 """`a3c.collect`."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -32,10 +32,12 @@ def collect(
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
+    callback: Callable[[int, int], None] | None = None,
 ) -> CollectResult:
     """Log episodes of `target` under a fixed policy: "uniform", or a run's best.
 
     `settings` are the environment's: `env`, `wrappers`, `environments` and `action_masks`.
+    `callback` is called now and then with the episodes logged and the steps taken so far.
     """
     options = PlaySettings.parse({"episodes": episodes, "seed": seed})
     request = Request()
@@ -53,5 +55,5 @@ def collect(
     source = find_environment(environment, request.objects)
     is_uniform = isinstance(policy, str) and policy.lower() == "uniform"
     run = None if is_uniform else policy
-    recorded = log_episodes(log, source, environment, options, run, trust_code)
+    recorded = log_episodes(log, source, environment, options, run, trust_code, callback)
     return CollectResult(str(log), recorded.episodes, recorded.steps)

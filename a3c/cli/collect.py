@@ -6,8 +6,11 @@ from cyclopts import Parameter
 
 import a3c
 from a3c.cli import options
-from a3c.cli.output import as_argument, chatter_to_stderr, show
+from a3c.cli.output import as_argument, process_seconds, progress_line, show
 from a3c.settings.files import parse_assignments
+
+# A command that is done by then leaves no line of progress in a file.
+_QUIET_SECONDS = 3.0
 
 
 def collect(
@@ -23,7 +26,13 @@ def collect(
     as_json: options.Json = False,
 ) -> None:
     """Log episodes from a uniform or trained policy."""
-    with chatter_to_stderr():
+    with progress_line() as line:
+
+        def progress(logged: int, steps: int) -> None:
+            seconds = process_seconds()
+            text = f"{logged:,} of {episodes:,} episodes, {steps:,} steps"
+            line.show(text, seconds if seconds >= _QUIET_SECONDS else None)
+
         result = a3c.collect(
             target,
             policy=policy,
@@ -32,6 +41,7 @@ def collect(
             seed=seed,
             settings=parse_assignments(settings),
             trust_code=trust_code,
+            callback=progress,
         )
     log = as_argument(result.log)
     summary = f"Logged {result.episodes:,} episodes and {result.steps:,} steps."

@@ -7,5 +7,6 @@
     a user's table  → `tables`                   ┼→ `reader`
     a Minari folder → `minari`                   ┘
 
+Each writer keeps a `manifest` of its parts, by which a reader checks them and takes a fair sample.
 Images take a side road: `frames` stores them, and `on_demand` loads them when they are needed.
 """

@@ -65,6 +65,8 @@ class Log:
     action_labels: tuple[str, ...] | None = None
     # Cells that `--missing` filled, by column.
     filled: dict[str, int] = field(default_factory=dict)
+    # Episodes that are stored but not read, since they would favour short ones: see `manifest`.
+    left_out: int = 0
     # What the reader assumed, in sentences for the user.
     notes: tuple[str, ...] = ()
 

@@ -12,16 +12,33 @@ from a3c.episodes.arrow import distinct_rows, release_memory
 from a3c.episodes.format import Description, Leaf, observation_leaves
 from a3c.episodes.limits import check_steps
 from a3c.episodes.log import Header, Log
+from a3c.episodes.manifest import ListedPart
 from a3c.episodes.on_demand import Blocks, observations_from
 from a3c.episodes.part_decoding import DecodedPart, decode_part, read_images
 from a3c.errors import InputError
 from a3c.storage import Location
 
 
-def read_native(log: Location, description: Description, parts: Sequence[Location]) -> Log:
+def read_native(
+    log: Location, description: Description, parts: Sequence[ListedPart], notes: Sequence[str]
+) -> Log:
     header = description.header
     leaves = observation_leaves(header.observation_space)
     decoded = _decode_all(log, header, parts)
+    left_out = sum(part.left_out for part in decoded)
+    decoded = [part for part in decoded if part.arrays]
+    if not decoded:
+        raise InputError(
+            f"{log} holds no fair sample: recording stopped before the first episodes had all "
+            f"ended, so the {left_out:,} that did end are the short ones. Record for longer, or "
+            "use a3c collect."
+        )
+    if left_out:
+        notes = [
+            *notes,
+            f"{left_out:,} more episodes are stored and left out. They began so shortly before "
+            "recording stopped that they would favour short ones.",
+        ]
 
     def joined(name: str) -> Any:
         if name not in decoded[0].arrays:
@@ -32,7 +49,7 @@ def read_native(log: Location, description: Description, parts: Sequence[Locatio
 
     starts = np.concatenate([[0], np.cumsum(joined("lengths"))])
     distributions, distribution_of_row = _join_distributions(decoded)
-    bounds = [0, *accumulate(size for part in decoded for size in part.group_sizes)]
+    bounds = [0, *accumulate(size for part in decoded for size in part.group_sizes.values())]
     rows = [
         _images(decoded, x, x.column, bounds) if x.is_image else joined(x.column) for x in leaves
     ]
@@ -58,22 +75,24 @@ def read_native(log: Location, description: Description, parts: Sequence[Locatio
         available=joined("available"),
         features=description.features,
         action_labels=description.action_labels,
+        left_out=left_out,
+        notes=tuple(notes),
     )
 
 
-def _decode_all(log: Location, header: Header, parts: Sequence[Location]) -> list[DecodedPart]:
+def _decode_all(log: Location, header: Header, parts: Sequence[ListedPart]) -> list[DecodedPart]:
     decoded: list[DecodedPart] = []
     steps = 0
     # A bucket answers slowly but to many at once.
     pool = ThreadPoolExecutor(2 if log.is_local else 8)
     try:
         for part in pool.map(partial(decode_part, header=header), parts):
-            steps += sum(part.group_sizes)
+            steps += part.steps
             check_steps(str(log), steps)
             decoded.append(part)
             if odd := part.stored_columns ^ decoded[0].stored_columns:
                 raise InputError(
-                    f"Only one of {parts[0]} and {part.file} has the column '{min(odd)}'. "
+                    f"Only one of {parts[0].file} and {part.file} has the column '{min(odd)}'. "
                     "The parts of a log must have the same columns."
                 )
     finally:
@@ -96,5 +115,5 @@ def _join_distributions(parts: list[DecodedPart]) -> tuple[np.ndarray | None, np
 
 def _images(parts: list[DecodedPart], leaf: Leaf, column: str, bounds: list[int]) -> Blocks:
     """A row group is fetched when it is needed. `bounds` counts the images before each."""
-    groups = [(part.file, index) for part in parts for index in range(len(part.group_sizes))]
+    groups = [(part.file, index) for part in parts for index in part.group_sizes]
     return Blocks([partial(read_images, *group, leaf, column) for group in groups], bounds)

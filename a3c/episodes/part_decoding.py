@@ -1,6 +1,8 @@
 """One Parquet file of our own format as arrays, with every rule of the format checked."""
 
+import base64
 import math
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,11 +14,12 @@ import pyarrow.parquet as pq
 from gymnasium import Space, spaces
 
 from a3c.envs.spaces import choices, width
-from a3c.episodes.arrow import contiguous, distinct_rows, to_numpy
+from a3c.episodes.arrow import contiguous, distinct_rows, is_list, to_arrow, to_numpy
 from a3c.episodes.format import Leaf, dtype_of, observation_leaves
 from a3c.episodes.frames import decode_images
 from a3c.episodes.limits import check_steps
 from a3c.episodes.log import Header
+from a3c.episodes.manifest import CLOCK_COLUMN, LOST, ListedPart
 from a3c.errors import InputError
 from a3c.storage import Location
 
@@ -29,45 +32,95 @@ _COLUMNS = (
 @dataclass(frozen=True)
 class DecodedPart:
     file: Location
-    arrays: dict[str, np.ndarray]  # all but the images
+    arrays: dict[str, np.ndarray]  # all but the images; empty if every episode is left out
     stored_columns: frozenset[str]
-    group_sizes: list[int]
+    group_sizes: dict[int, int]  # by the number of each row group that is read
+    left_out: int  # episodes that began after the cutoff
+
+    @property
+    def steps(self) -> int:
+        return int(np.sum(self.arrays.get("lengths", 0)))
 
 
-def decode_part(file: Location, header: Header) -> DecodedPart:
+def decode_part(part: ListedPart, header: Header) -> DecodedPart:
+    file = part.file
     leaves = observation_leaves(header.observation_space)
     images = {name for leaf in leaves if leaf.is_image for name in (leaf.column, leaf.final_column)}
     known = {*_COLUMNS, *(name for leaf in leaves for name in (leaf.column, leaf.final_column))}
-    with _opened(file, whole=not images) as parquet:
+    with _blaming(file), file.open() if images else pa.BufferReader(file.read()) as source:
+        _verify(part, source)
+        parquet = pq.ParquetFile(source, page_checksum_verification=True)
         stored = frozenset(parquet.schema_arrow.names) & known
-        for name in ("step", "action", "reward", *(leaf.column for leaf in leaves)):
+        written = sorted(known.intersection(_written_names(parquet)))
+        for name in ("step", "action", "reward", *(leaf.column for leaf in leaves), *written):
             if name not in stored:
                 raise ValueError(f"it has no column '{name}'")
         check_steps(str(file), parquet.metadata.num_rows)
-        table = parquet.read(sorted(stored - images), use_threads=False)
-        groups = [parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups)]
-        return DecodedPart(file, _arrays(table, header, leaves), stored, groups)
+        clock = {CLOCK_COLUMN}.intersection(parquet.schema_arrow.names)
+        table = parquet.read(sorted(stored - images | clock), use_threads=False)
+        sizes = [parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups)]
+        if not len(table) == sum(sizes) == parquet.metadata.num_rows:
+            raise ValueError("it does not have as many rows as it says")
+        groups, left_out = dict(enumerate(sizes)), 0
+        if clock:
+            lengths, early = _began_in_time(table, part)
+            if left_out := int(np.count_nonzero(~early)):
+                kept = np.repeat(early, lengths)
+                table = table.filter(to_arrow(kept))
+                # Only images are read by row group, and no group of them spans two episodes.
+                lasts = np.cumsum(sizes) - 1
+                groups = {group: size for group, size in groups.items() if kept[lasts[group]]}
+        arrays = _arrays(table, header, leaves) if len(table) or not left_out else {}
+        return DecodedPart(file, arrays, stored, groups, left_out)
 
 
 def read_images(file: Location, group: int, leaf: Leaf, column: str) -> np.ndarray:
-    with _opened(file) as parquet:
+    with _blaming(file), file.open() as source:
+        parquet = pq.ParquetFile(source, page_checksum_verification=True)
         cells = parquet.read_row_group(group, [column], use_threads=False)[column]
         return decode_images(cells.drop_null().to_pylist(), leaf)
 
 
+def _verify(part: ListedPart, source: Any) -> None:
+    """Parquet's own checksums cover neither the headers of its pages nor its footer."""
+    if part.checksum is None:
+        return
+    checksum, size = 0, 1 << 18 if part.file.is_local else 16 << 20
+    while block := source.read(size):
+        checksum = zlib.crc32(block, checksum)
+    if checksum != part.checksum:
+        raise ValueError("its checksum is not the one that was written")
+
+
+def _written_names(parquet: pq.ParquetFile) -> list[str]:
+    """Arrow stores the names a second time, which shows damage in a part with no manifest."""
+    stored = (parquet.metadata.metadata or {}).get(b"ARROW:schema")
+    return pa.ipc.read_schema(pa.py_buffer(base64.b64decode(stored))).names if stored else []
+
+
+def _began_in_time(table: pa.Table, part: ListedPart) -> tuple[np.ndarray, np.ndarray]:
+    """Each episode's length, and whether it began before the part's cutoff."""
+    if part.cutoff is None:
+        raise InputError(
+            f"The manifest of {part.file} is missing. Copy the log with its .manifest files."
+        )
+    last = np.append(_values(table, "step", np.int64)[1:] == 0, True)
+    lengths = np.diff(np.flatnonzero(last), prepend=-1)
+    return lengths, _values(table, CLOCK_COLUMN, np.int64, rows=last) - lengths < part.cutoff
+
+
 @contextmanager
-def _opened(file: Location, whole: bool = False) -> Iterator[pq.ParquetFile]:
+def _blaming(file: Location) -> Iterator[None]:
     try:
-        with pa.BufferReader(file.read()) if whole else file.open() as source:
-            yield pq.ParquetFile(source, page_checksum_verification=True)
+        yield
     except InputError:
         raise
     except FileNotFoundError:
         raise InputError(f"{file} was removed while the log was in use. Run again.") from None
     except (pa.ArrowException, OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"The part {file} is damaged ({str(error).strip()}). Restore it, or move it out of "
-            "the log to go on without its episodes."
+            f"The part {file} is damaged ({str(error).strip()}). Restore it, or add {LOST} to "
+            "its name to go on without its episodes."
         ) from None
 
 
@@ -160,7 +213,7 @@ def _values(
         _require(present if rows is None else present == rows, name, "filled as the format says")
         cells = cells.drop_null()
     flat = cells
-    if cells.type.num_fields:
+    if is_list(cells):
         if not pa.types.is_fixed_size_list(cells.type):
             sizes = to_numpy(cells.value_lengths())
             _require(sizes == sizes[0], name, "as long as the other lists", rows)

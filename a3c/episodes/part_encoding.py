@@ -22,10 +22,6 @@ class Part:
     films: dict[Leaf, list[Film]]  # one an episode
 
 
-def part_name(writer: str, number: int) -> str:
-    return f"part-{writer}-{number:06d}.parquet"
-
-
 def encode_part(part: Part) -> bytes:
     ends = np.cumsum(part.lengths, dtype=np.int32)
     episodes = np.arange(len(ends)) + part.first_episode

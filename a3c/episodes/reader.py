@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from a3c.episodes.format import HEADER_FILE, read_description
 from a3c.episodes.log import Log
+from a3c.episodes.manifest import LOST, list_parts, single_part
 from a3c.episodes.tables.roles import check_roles
 from a3c.errors import InputError
 from a3c.storage import Location, StoredFile
@@ -75,11 +76,19 @@ def _open_native(place: Location, folder: Location, files: list[StoredFile]) -> 
     from a3c.episodes.native import read_native
 
     description = read_description(folder)
-    parts = [file for file in files if file.name.endswith(".parquet")]
+    names = {file.name for file in files}
+    parts = list_parts(folder, names) if place == folder else [single_part(place)]
     if not parts:
         raise InputError(f"The log {place} has no finished episode yet.")
-    read = partial(read_native, place, description, [folder / part.name for part in parts])
-    return LogSource(str(place), _digest(description, parts), read)
+    notes = [
+        f"The episodes of {name} are not read." for name in sorted(names) if name.endswith(LOST)
+    ]
+    if place != folder:
+        notes.append("One part alone may favour short or long episodes. The whole log does not.")
+    read = partial(read_native, place, description, parts, notes)
+    stored = [file for file in files if file.name.endswith(".parquet")]
+    cutoffs = [part.cutoff for part in parts]
+    return LogSource(str(place), _digest(description, stored, cutoffs), read)
 
 
 def _open_minari(place: Location, data: Location) -> LogSource:

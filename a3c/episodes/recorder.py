@@ -1,6 +1,8 @@
 """Turns the steps of a vector environment into parts of a log."""
 
 import time
+import zlib
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +17,8 @@ from a3c.episodes.format import (
 )
 from a3c.episodes.frames import Reel, group_rows
 from a3c.episodes.log import Header
-from a3c.episodes.part_encoding import Part, encode_part, part_name
+from a3c.episodes.manifest import CLOCK_COLUMN, Manifest, manifest_name, part_name
+from a3c.episodes.part_encoding import Part, encode_part
 from a3c.episodes.steps import Steps
 from a3c.errors import InputError
 from a3c.storage import Location, Outbox
@@ -69,7 +72,10 @@ class Recorder:
         self._rows: list[Columns] = []
         self._finals: list[Columns] = []
         self._new_bytes = self._unfinished_bytes = 0
-        self._stored_episodes = self._parts = self._started = 0
+        self._stored_episodes = self._started = 0
+        self._checksums: list[int] = []
+        # Steps of the vector environment: those added, and those of a rollout that is under way.
+        self._clock = self._awaited = 0
         self._stored_at = time.monotonic()
         # By environment, once their number is known.
         self._unfinished_steps = self._episode_number = np.zeros(1, np.int64)
@@ -79,22 +85,42 @@ class Recorder:
     def full(self) -> bool:
         return self._limit is not None and self.episodes >= self._limit
 
+    @property
+    def running(self) -> int:
+        """The steps so far of the oldest episode that has not ended."""
+        return int(self._unfinished_steps.max()) + self._awaited
+
+    def counting(self, keep_going: Callable[[], bool]) -> Callable[[], bool]:
+        """Wraps what a rollout asks before each step, if it lasts until its episodes end.
+
+        A long one is the likeliest never to be added, so the manifest must know of it.
+        """
+
+        def count_and_ask() -> bool:
+            self._awaited += 1
+            if time.monotonic() - self._stored_at >= PART_SECONDS:
+                self._cut()
+            return keep_going()
+
+        return count_and_ask
+
     def add(self, steps: Steps) -> None:
         valid = steps.valid if self._limit is None else self._within_limit(steps, self._limit)
         ended = (steps.terminated | steps.truncated) & valid
         self._count(valid, ended)
         self._keep(steps, valid, ended)
+        self._clock, self._awaited = self._clock + len(valid), 0
         if (
             # Each cut copies the unfinished rows, so cuts grow rarer as long episodes grow.
             self._new_bytes >= max(PART_BYTES, self._unfinished_bytes // 4)
             or sum(reel.finished_bytes for reel in self._reels.values()) >= IMAGE_PART_BYTES
             or time.monotonic() - self._stored_at >= PART_SECONDS
         ):
-            self._store_finished()
+            self._cut()
 
     def flush(self) -> None:
         """Store all finished episodes, and wait until they are safe."""
-        self._store_finished()
+        self._cut()
         self._outbox.drain()
 
     def close(self) -> None:
@@ -123,7 +149,10 @@ class Recorder:
     def _keep(self, steps: Steps, valid: np.ndarray, ended: np.ndarray) -> None:
         # Rows stay in the order of time until a part is cut; `environment` then sorts them.
         environment = np.where(valid, np.arange(valid.shape[1], dtype=np.int16), np.int16(-1))
-        finals = {"environment": environment[ended]}
+        finals = {
+            "environment": environment[ended],
+            CLOCK_COLUMN: np.nonzero(ended)[0] + (self._clock + 1),
+        }
         rows = {"environment": environment}
         for leaf, observations in zip(self._leaves, steps.observations, strict=True):
             if leaf.is_image:
@@ -148,10 +177,24 @@ class Recorder:
         # Each small array also costs about 200 bytes of its own.
         self._new_bytes += sum(values.nbytes + 200 for values in rows.values())
 
-    def _store_finished(self) -> None:
+    def _cut(self) -> None:
         self._new_bytes, self._stored_at = 0, time.monotonic()
-        if not self._finals:
-            return  # nothing has been added since the last cut
+        added = bool(self._finals)
+        if added:
+            self._store_finished()
+        # Also when no episode has ended: that is when the other writers' are least fair.
+        if added or self._awaited:
+            self._put(Manifest(self._checksums, self._clock + self._awaited, self.running))
+        if added and self._unfinished_bytes > MAX_UNFINISHED_BYTES:
+            raise InputError(
+                f"An episode has lasted {self.running:,} steps, too long to record. "
+                "Give it a time limit: --set env.max_episode_steps=N."
+            )
+
+    def _put(self, manifest: Manifest) -> None:
+        self._outbox.put(self._log / manifest_name(self._writer), manifest.encode())
+
+    def _store_finished(self) -> None:
         rows, finals = _join(self._rows), _join(self._finals)
         environment = rows["environment"]
         order = np.argsort(environment, kind="stable")[np.count_nonzero(environment < 0) :]
@@ -164,19 +207,17 @@ class Recorder:
             del rows["environment"]
             self._store(_take(rows, order[finished]), finals)
         self._unfinished_bytes = sum(values.nbytes for values in self._rows[0].values())
-        if self._unfinished_bytes > MAX_UNFINISHED_BYTES:
-            raise InputError(
-                f"An episode has lasted {self._unfinished_steps.max():,} steps, too long to "
-                "record. Give the environment a time limit."
-            )
 
     def _store(self, rows: Columns, finals: Columns) -> None:
         ends = np.flatnonzero(rows["terminated"] | rows["truncated"])
         lengths = np.diff(ends, prepend=-1).astype(np.int32)
         films = {leaf: reel.take_finished() for leaf, reel in self._reels.items()}
         part = Part(self._stored_episodes, lengths, rows, finals, films)
-        self._outbox.put(self._log / part_name(self._writer, self._parts), encode_part(part))
-        self._parts += 1
+        if not self._checksums:
+            self._put(Manifest())  # so that no part is ever without one
+        data = encode_part(part)
+        self._outbox.put(self._log / part_name(self._writer, len(self._checksums)), data)
+        self._checksums.append(zlib.crc32(data))
         self._stored_episodes = self.episodes
 
 

@@ -1,5 +1,6 @@
 """Stores a log that is in memory."""
 
+import zlib
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
@@ -10,7 +11,8 @@ from a3c.envs.spaces import Path, leaves, pick
 from a3c.episodes.format import Description, Leaf, dtype_of, observation_leaves, write_description
 from a3c.episodes.frames import Film, group_rows
 from a3c.episodes.log import Log
-from a3c.episodes.part_encoding import Part, encode_part, part_name
+from a3c.episodes.manifest import Manifest, manifest_name, part_name
+from a3c.episodes.part_encoding import Part, encode_part
 from a3c.errors import InputError
 from a3c.storage import Location
 
@@ -27,8 +29,12 @@ def write_log(location: Location | str, log: Log) -> None:
     part_of_episode = log.starts[:-1] // max(1, _PART_BYTES // row_bytes)
     firsts = np.unique(part_of_episode, return_index=True)[1].tolist()
     write_description(folder, Description(log.header, log.features, log.action_labels))
+    manifest = Manifest()
     for number, (first, stop) in enumerate(pairwise([*firsts, log.episodes])):
-        (folder / part_name("0", number)).write(encode_part(_part(log, first, stop)))
+        data = encode_part(_part(log, first, stop))
+        (folder / part_name("0", number)).write(data)
+        manifest.checksums.append(zlib.crc32(data))
+    (folder / manifest_name("0")).write(manifest.encode())
 
 
 def _part(log: Log, first: int, stop: int) -> Part:

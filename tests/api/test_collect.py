@@ -78,6 +78,23 @@ def test_a_uniform_log_of_many_actions_loses_nothing_without_its_distributions(
     assert judged(tmp_path / "whole") == ("whole distribution", methods)
 
 
+class Endless(Catalogue):
+    action_space = gym.spaces.Discrete(2)
+
+    def step(self, action):
+        return 0, 0.0, False, False, {}
+
+
+def test_an_endless_episode_gives_progress_and_then_advice_that_works(tmp_path, monkeypatch):
+    monkeypatch.setattr("a3c.training.fixed_log.MAX_EPISODE_STEPS", 100)
+    reports = []
+    with pytest.raises(a3c.InputError, match=r"not ended in 100 steps.*env\.max_episode_steps=N"):
+        a3c.collect(Endless, episodes=2, out=tmp_path, callback=lambda *seen: reports.append(seen))
+    assert reports == [(0, 32), (0, 64), (0, 96), (0, 128)]
+    limited = {"env": {"max_episode_steps": 150}}
+    assert a3c.collect(Endless, episodes=2, out=tmp_path, settings=limited).steps == 300
+
+
 def test_bad_options_are_refused_before_the_slow_imports():
     script = (
         "import sys; from a3c.cli import main; "

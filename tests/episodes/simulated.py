@@ -16,6 +16,7 @@ TABULAR = Header(spaces.Discrete(5, start=3), spaces.Discrete(3, start=-1), "fix
 @dataclass
 class Episode:
     number: int  # in the order of starts; every reward of the episode is this number
+    began: int
     observations: list
     actions: list = field(default_factory=list)
     terminated: bool = False
@@ -25,7 +26,7 @@ class Simulation:
     def __init__(self, header, environments=4, end_chance=0.2, successor=None):
         self.header, self.finished, self._started = header, [], 0
         self._rng = np.random.default_rng(0)
-        self._end_chance = end_chance
+        self._end_chance, self._clock = end_chance, 0
         self._successor = successor or (lambda _: header.observation_space.sample())
         header.observation_space.seed(0)
         header.action_space.seed(0)
@@ -38,6 +39,7 @@ class Simulation:
         for _ in range(length):
             records.append([self._step(index) for index in range(len(self._running))])
             seen.append(list(self._observations))
+            self._clock += 1
         actions, rewards, terminated, truncated, valid = (
             np.array([[record[item] for record in row] for row in records]) for item in range(5)
         )
@@ -57,6 +59,15 @@ class Simulation:
             weight_version=7,
         )
 
+    @property
+    def fair(self):
+        """The episodes that began on an earlier step than every one that is still running."""
+        running = [
+            one for one, ended in zip(self._running, self._resetting, strict=True) if not ended
+        ]
+        cutoff = min((one.began for one in running if one), default=self._clock)
+        return [episode for episode in self.finished if episode.began < cutoff]
+
     def _step(self, index):
         action = self.header.action_space.sample()
         if self._resetting[index]:
@@ -64,7 +75,7 @@ class Simulation:
             self._observations[index] = self.header.observation_space.sample()
             return action, -1, False, False, False
         if self._running[index] is None:
-            self._running[index] = Episode(self._started, [self._observations[index]])
+            self._running[index] = Episode(self._started, self._clock, [self._observations[index]])
             self._started += 1
         episode = self._running[index]
         self._observations[index] = self._successor(self._observations[index])

@@ -50,19 +50,20 @@ def slide(stack):
 
 
 @pytest.mark.parametrize("kind", HEADERS)
-def test_every_finished_episode_comes_back_whole(tmp_path, monkeypatch, kind):
+def test_episodes_come_back_whole(tmp_path, monkeypatch, kind):
     monkeypatch.setattr(recorder, "PART_BYTES", 5000)
     simulation = Simulation(HEADERS[kind])
     writer = record(tmp_path / "log", simulation)
     log = read_log(tmp_path / "log")
 
     assert len(list((tmp_path / "log").glob("*.parquet"))) > 3
-    assert (writer.episodes, writer.steps) == (log.episodes, log.steps)
+    assert writer.episodes == log.episodes + log.left_out == len(simulation.finished)
+    assert writer.steps == sum(len(episode.actions) for episode in simulation.finished)
     assert log.header == HEADERS[kind]
     assert len(log.distributions) == 1
-    assert_holds(log, simulation.finished)
+    assert_holds(log, simulation.fair)
     write_log(tmp_path / "copy", log)
-    assert_holds(read_log(tmp_path / "copy"), simulation.finished)
+    assert_holds(read_log(tmp_path / "copy"), simulation.fair)
 
 
 def test_a_limit_keeps_the_episodes_that_start_first(tmp_path):
@@ -107,21 +108,21 @@ def test_stacked_frames_are_stored_once_and_streamed(tmp_path, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     cells = pq.read_table(list(tmp_path.glob("*.parquet")))["observation"].to_pylist()
-    assert sum(map(len, cells)) < 1.2 * log.steps * 32 * 32
+    assert sum(map(len, cells)) < 1.2 * len(cells) * 32 * 32
     assert total > 0
     assert peak < log.steps * 4096 / 4
-    assert_holds(log, simulation.finished)
+    assert_holds(log, simulation.fair)
 
 
 def test_an_opened_log_does_not_grow(tmp_path):
     simulation = Simulation(TABULAR)
     writer = record(tmp_path, simulation)
-    before, source = list(simulation.finished), open_log(tmp_path)
+    before, source = simulation.fair, open_log(tmp_path)
     writer.add(simulation.steps(20))
     writer.flush()
 
     assert_holds(pickle.loads(pickle.dumps(source)).read(), before)
-    assert_holds(read_log(tmp_path), simulation.finished)
+    assert_holds(read_log(tmp_path), simulation.fair)
     assert open_log(tmp_path).fingerprint != source.fingerprint
 
 

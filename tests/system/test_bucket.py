@@ -54,14 +54,14 @@ def test_a_log_of_more_than_1000_parts_is_read_whole(bucket, tmp_path):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda name: (bucket / name).write((local / name).read()), local.names()))
 
-    assert len(bucket.names()) == 1101
-    assert_holds(read_log(bucket), simulation.finished)
+    assert len(bucket.names()) == 1102
+    assert_holds(read_log(bucket), simulation.fair)
 
 
 def test_images_are_streamed_from_a_bucket(bucket):
     simulation = Simulation(HEADERS["image"], successor=slide)
     record(bucket, simulation)
-    assert_holds(read_log(bucket), simulation.finished)
+    assert_holds(read_log(bucket), simulation.fair)
 
 
 def test_a_minari_data_set_is_read_from_a_bucket(bucket, tmp_path):
@@ -124,4 +124,4 @@ def test_a_writer_killed_in_mid_write_leaves_a_readable_log(server, bucket, mega
         writer.kill()
         writer.wait()
         relay.close()
-    assert_holds(read_log(bucket), simulation.finished)
+    assert_holds(read_log(bucket), simulation.fair)

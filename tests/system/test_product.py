@@ -47,17 +47,22 @@ def parts(log):
     return [name for name in log.names() if name.endswith(".parquet")]
 
 
+def stored_episodes(run):
+    log = read_log(run)
+    return log.episodes + log.left_out
+
+
 def test_train_resume_play_export_and_evaluate(bucket, a3c_command, tmp_path):
     run = bucket / "run"
     options = ("--workers", 2, "--steps", 400_000, "--record")
     first = a3c_command("train", "cartpole", *options, "--out", run)
     writers = {name.split("-")[1] for name in parts(run / "episodes")}
     assert len(writers) == 2
-    assert a3c.inspect(str(run)).episodes >= first["episodes"] > 0
+    assert stored_episodes(run) >= first["episodes"] > 0
 
     second = a3c_command("resume", run, "--steps", first["steps"] + 30_000, "--workers", 0)
     assert second["steps"] > first["steps"]
-    assert a3c.inspect(str(run)).episodes >= second["episodes"] > first["episodes"]
+    assert stored_episodes(run) >= second["episodes"] > first["episodes"]
     assert logged_steps(run / "tensorboard", tmp_path)[-1] == second["steps"]
     assert len(a3c.play(str(run), episodes=3).returns) == 3
     a3c.export(str(run), str(bucket / "policy.onnx"))
@@ -115,7 +120,7 @@ def test_a_store_that_is_away_for_30_seconds_costs_nothing(server, bucket, a3c_c
     log = read_log(bucket)
     assert set(np.diff(log.starts)) == {3}
     # A worker's last rollout is recorded even if it comes too late to be counted.
-    assert result["episodes"] <= log.episodes < result["episodes"] + 200
+    assert result["episodes"] <= log.episodes + log.left_out < result["episodes"] + 200
     assert RunFolder.open(bucket).latest().tally.steps == result["steps"]
     assert len((bucket / "checkpoints").names()) == 4
     assert np.diff(logged_steps(bucket / "tensorboard", tmp_path)).max() < result["steps"] / 10
