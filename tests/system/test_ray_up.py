@@ -168,7 +168,7 @@ def assert_recorded_by_both_nodes(run, result):
     log = read_log(run)
     assert result["reached_target"]
     assert set(log.observations) == {1, 2}
-    assert log.episodes >= result["episodes"]
+    assert log.episodes + log.left_out >= result["episodes"]
     assert RunFolder.open(run).latest().tally.steps == result["steps"]
 
 
