@@ -15,6 +15,7 @@ from typing import Any
 
 import cloudpickle
 
+from a3c.credentials import redacted
 from a3c.errors import InputError, suggest
 
 _REFERENCE = re.compile(r"(?P<source>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][\w.]*)")
@@ -112,7 +113,7 @@ def own_traceback(error: BaseException) -> str:
     report = traceback.TracebackException.from_exception(error)
     ours = (str(Path(__file__).parent) + os.sep, "<frozen", importlib.__file__)
     report.stack[:] = dropwhile(lambda frame: frame.filename.startswith(ours), report.stack)
-    return "".join(report.format()).rstrip()
+    return redacted("".join(report.format()).rstrip())
 
 
 def last_words(cause: str) -> str:

@@ -9,6 +9,8 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from a3c.algorithms.replay_columns import memory_bytes, require_room
+from a3c.envs.generators import borrowed_globals
+from a3c.envs.torch_settings import standard_torch
 from a3c.errors import InputError, Interrupted
 from a3c.networks.weights import require_same_layout
 from a3c.runtime.project import warn_if_temporary
@@ -129,7 +131,7 @@ def _driver(job: Job, start: Checkpoint | None, address: str | None) -> Iterator
         _require_device(run.device)
         _require_memory(run.workers or 0)
     # Only users' own code has anything to print.
-    own_code = not job.source.is_gymnasiums or bool(job.settings.code)
+    own_code = job.source.runs_users_code or bool(job.settings.code)
     with connect(address, run.workers or cpu_count(), show_output=own_code, own_code=own_code):
         from a3c.runtime.driver import RayDriver
         from a3c.runtime.loan import lend
@@ -144,12 +146,14 @@ def _driver(job: Job, start: Checkpoint | None, address: str | None) -> Iterator
 
 def _try_out_own_code(job: Job, start: Checkpoint | None) -> None:
     """Workers start once the folder is written, which is too late for them to refuse anything."""
-    replica = job.replica(training=False)
-    if start:
-        require_same_layout(start.layout, replica.layout, "The checkpoint")
-    if job.settings.algorithm.travel.payload == "gradients" and job.settings.run.device == "cpu":
-        with fatal("The algorithm"):
-            job.algorithm(replica)
+    sends_gradients = job.settings.algorithm.travel.payload == "gradients"
+    with borrowed_globals(), standard_torch():
+        replica = job.replica(training=False)
+        if start:
+            require_same_layout(start.layout, replica.layout, "The checkpoint")
+        if sends_gradients and job.settings.run.device == "cpu":
+            with fatal("The algorithm"):
+                job.algorithm(replica)
 
 
 def _how_to_resume(folder: RunFolder) -> str:

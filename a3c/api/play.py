@@ -11,6 +11,7 @@ from a3c.api.outputs import new_file
 from a3c.api.targets import Request
 from a3c.envs.probe import probe
 from a3c.envs.source import find_environment
+from a3c.envs.torch_settings import standard_torch
 from a3c.errors import InputError, suggest
 from a3c.settings.environment import EnvironmentSettings
 from a3c.settings.play import PlaySettings
@@ -69,7 +70,8 @@ def play(
     source = find_environment(environment, objects)
     if source.atari:
         # With no training beside it, the emulator may have every core.
-        source = replace(source, arguments=source.arguments | {"num_threads": 0} | environment.env)
+        threads = {"num_threads": environment.env.get("num_threads", 0)}
+        source = replace(source, arguments=source.arguments | threads)
     problem = probe(source, bool(folder.problem.masks)).problem
     folder.problem.require_same_spaces(problem, str(folder.location))
     if problem.masks != folder.problem.masks:
@@ -80,12 +82,13 @@ def play(
     from a3c.training.policy import trained_replica
 
     network = trained_replica(folder, checkpoint, trust_code, **modules).network
-    if file:
-        from a3c.training.video import film_match
+    with standard_torch():
+        if file:
+            from a3c.training.video import film_match
 
-        scores = film_match(network, source, match, file)
-    else:
-        scores = play_match(network, source, environment.environments or 1, match)
+            scores = film_match(network, source, match, file)
+        else:
+            scores = play_match(network, source, environment.environments or 1, match)
     if scores.unfinished:
         logger.warning(
             "%d of %d episodes had not ended after %d steps, and were stopped there (--max-steps).",

@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from a3c import user_code
+from a3c.credentials import refuse_secrets
 from a3c.errors import InputError
 from a3c.settings.presets import settings_of
 from a3c.settings.training import overlay
@@ -31,7 +32,9 @@ class Request:
 
     def of_target(self, target: Any) -> dict[str, Any]:
         if isinstance(target, str | os.PathLike):
-            return settings_of(os.fspath(target))
+            values = settings_of(os.fspath(target))
+            refuse_secrets(values)
+            return values
         return {"target": self._named(target)}
 
     def of_settings(self, settings: Mapping[str, Any] | None, **options: Any) -> dict[str, Any]:
@@ -46,6 +49,7 @@ class Request:
                 self._named(wrapper) if callable(wrapper) else wrapper
                 for wrapper in values["wrappers"]
             ]
+        refuse_secrets(values)
         return values
 
     def _named(self, code: Any) -> str:

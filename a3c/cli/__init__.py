@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnknownOptionError, UnusedCliTokensError
 
+from a3c.credentials import without_secrets
 from a3c.errors import A3CError, InputError
 
 COMMANDS = {
@@ -61,7 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _misuse(error: CycloptsError) -> str:
     if isinstance(error, UnusedCliTokensError):
-        words = shlex.join(error.unused_tokens or ())
+        words = shlex.join(without_secrets(error.unused_tokens or ()))
         return f"Did not expect {words}. Repeat an option for each value, and quote any spaces."
     if isinstance(error, UnknownOptionError) and "--set" in error.argument_collection:
         return f"{error} A setting is given as --set KEY=VALUE."

@@ -13,9 +13,11 @@ from gymnasium import spaces
 from gymnasium.envs.registration import EnvSpec
 
 from a3c.envs.conformance import check_call, check_made, check_step, checked_mask, checked_reset
+from a3c.envs.generators import borrowed_globals, seed_globals
 from a3c.envs.masks import MASK_KEY, MaskSource, first_allowed, mask_source
 from a3c.envs.problem import Problem
 from a3c.envs.source import EnvironmentSource
+from a3c.envs.torch_settings import as_user
 from a3c.errors import A3CError, InputError
 from a3c.user_code import own_traceback
 
@@ -38,7 +40,9 @@ class Probe:
 
 def probe(source: EnvironmentSource, action_masks: bool = True) -> Probe:
     try:
-        return _probe_atari(source) if source.atari else _probe(source, action_masks)
+        with borrowed_globals(), as_user():
+            seed_globals(0)
+            return _probe_atari(source) if source.atari else _probe(source, action_masks)
     except A3CError:
         raise
     except (Exception, SystemExit) as error:
@@ -63,7 +67,7 @@ def _probe(source: EnvironmentSource, action_masks: bool) -> Probe:
         if maskable:
             problem = replace(problem, masks=mask_source(environment, first[1]))
         step_seconds = _time_a_step(source.name, environment, first, problem.masks, maskable)
-    if source.has_vector_version:
+    if source.is_vectorised(problem.masks):
         return Probe(problem, _VECTORISED_COPIES, _VECTORISED_COPIES)
     affordable = min(_STEP_BUDGET_SECONDS / step_seconds, _START_BUDGET_SECONDS / start_seconds)
     # A power of two, so that the noise of one timing rarely changes the answer.

@@ -1,6 +1,5 @@
 """From the name of an environment to copies of it, on any machine."""
 
-import copy
 import importlib
 import importlib.util
 import inspect
@@ -14,8 +13,11 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
 from a3c import user_code
+from a3c.credentials import revealed
 from a3c.envs import atari
 from a3c.envs.conformance import takes
+from a3c.envs.generators import independent_copy
+from a3c.envs.masks import MaskSource
 from a3c.envs.tidied import Tidied
 from a3c.errors import InputError, missing_extra, suggest
 from a3c.settings.environment import EnvironmentSettings
@@ -52,6 +54,11 @@ class EnvironmentSource:
         return self.atari or getattr(entry_point, "__module__", "").startswith("gymnasium.")
 
     @property
+    def runs_users_code(self) -> bool:
+        wrappers = [getattr(wrapper.func, "__module__", "") for wrapper in self.wrappers]
+        return not (self.is_gymnasiums and all(one.startswith("gymnasium.") for one in wrappers))
+
+    @property
     def time_limit(self) -> int | None:
         from_id = self.maker.max_episode_steps if isinstance(self.maker, EnvSpec) else None
         return self.arguments.get("max_episode_steps", from_id)
@@ -67,7 +74,9 @@ class EnvironmentSource:
         return all(takes(creator, argument) for argument in self.arguments)
 
     def make(self) -> gym.Env:
-        arguments = copy.deepcopy(self.arguments)
+        if self.atari:
+            return atari.make_one(self.arguments)
+        arguments = revealed(self.arguments)
         if isinstance(self.maker, EnvSpec):
             environment = gym.make(self.maker, disable_env_checker=True, **arguments)
         else:
@@ -81,19 +90,28 @@ class EnvironmentSource:
             if limit:
                 environment = gym.wrappers.TimeLimit(environment, limit)
         for wrapper in self.wrappers:
-            environment = wrapper(environment)
+            environment = wrapper(environment, **revealed(wrapper.keywords))
         return environment
 
-    def make_vector(self, count: int, alive: Callable[[], object] = lambda: None) -> VectorEnv:
+    def is_vectorised(self, masks: MaskSource | None) -> bool:
+        """Whether its own vector version is used. Only single copies have `action_masks()`."""
+        return masks != "method" and self.has_vector_version
+
+    def make_vector(
+        self,
+        count: int,
+        masks: MaskSource | None = None,
+        alive: Callable[[], object] = lambda: None,
+    ) -> VectorEnv:
         """`count` copies, each of which resets on the step after its episode ends.
 
         `alive` is called between one copy's start or reset and the next one's.
         """
         if self.atari:
             return atari.make_atari(self.arguments, count)
-        if self.has_vector_version:
+        if self.is_vectorised(masks):
             assert isinstance(self.maker, EnvSpec)
-            own = gym.make_vec(self.maker, count, **self.arguments)
+            own = gym.make_vec(self.maker, count, **revealed(self.arguments))
             if own.metadata.get("autoreset_mode") == AutoresetMode.NEXT_STEP:
                 return own
             own.close()
@@ -101,27 +119,30 @@ class EnvironmentSource:
 
 
 def find_environment(settings: EnvironmentSettings, objects: user_code.Code) -> EnvironmentSource:
-    name = settings.target
+    name, arguments = settings.target, dict(settings.env)
+    # As in `gymnasium.make`, None is the same as leaving it out.
+    if arguments.get("max_episode_steps") is None:
+        arguments.pop("max_episode_steps", None)
     wrappers = tuple(
-        partial(_find_wrapper(wrapper_name, objects), **arguments)
+        partial(_find_wrapper(wrapper_name, objects), **keywords)
         for wrapper in settings.wrappers
-        for wrapper_name, arguments in wrapper.items()
+        for wrapper_name, keywords in wrapper.items()
     )
     if name in objects or user_code.names_code(name):
         found = user_code.find(name, objects)
-        maker = partial(copy.deepcopy, found) if isinstance(found, gym.Env) else found
+        maker = partial(independent_copy, found) if isinstance(found, gym.Env) else found
         if not callable(maker):
             raise InputError(f"{name} is neither an environment nor a function that makes one.")
-        return EnvironmentSource(name, maker, settings.env, wrappers)
+        return EnvironmentSource(name, maker, arguments, wrappers)
     spec = _find_spec(name)
     if not atari.is_atari(spec):
-        return EnvironmentSource(name, spec, settings.env, wrappers)
-    if wrappers:
+        return EnvironmentSource(name, spec, arguments, wrappers)
+    if wrappers or spec.additional_wrappers:
         raise InputError(
             "Atari games take no wrappers. Set their preprocessing with env.img_height, "
             "env.frameskip and so on, or train on a function of your own that makes the game."
         )
-    return EnvironmentSource(name, spec, atari.atari_arguments(spec, settings.env))
+    return EnvironmentSource(name, spec, atari.atari_arguments(spec, arguments))
 
 
 def _find_wrapper(name: str, objects: user_code.Code) -> Callable[..., gym.Env]:

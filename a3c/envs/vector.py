@@ -1,16 +1,20 @@
 """Copies of an environment, stepped together, with what they return checked."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
-from gymnasium.vector import SyncVectorEnv
+from gymnasium.vector import SyncVectorEnv, VectorEnv
 
-from a3c.envs.masks import MASK_KEY, flat_mask
+from a3c.envs.generators import saved_globals, seed_globals
+from a3c.envs.masks import MASK_KEY, as_flags, flat_mask
 from a3c.envs.problem import Problem
 from a3c.envs.source import EnvironmentSource
 from a3c.envs.spaces import choices, pick, width, within_bounds
+from a3c.envs.torch_settings import users_torch
 from a3c.errors import EnvironmentFault
 
 
@@ -43,22 +47,36 @@ class Environments:
             for position, (_, leaf) in enumerate(problem.leaves)
             if isinstance(leaf, spaces.Discrete | spaces.MultiDiscrete)
         }
-        self._vector = source.make_vector(count, alive)
+        self._make = partial(source.make_vector, count, problem.masks, alive)
+        self._as_user: Any = users_torch if source.runs_users_code else nullcontext
+        self._put_back = saved_globals()
         self._steps = 0
         self._lives = np.zeros(count, np.int32)
 
+    @cached_property
+    def _vector(self) -> VectorEnv:
+        """Made at the first reset, so that its seed reaches what the constructors draw."""
+        with self._as_user():
+            return self._make()
+
     def reset(self, seed: int | None) -> None:
-        observations, info = self._vector.reset(seed=seed)
-        self._take(observations, info, np.zeros(self.count, bool))
+        """The seed is for the global generators too, which `close` puts back."""
+        if seed is not None:
+            seed_globals(seed)
+        vector = self._vector
+        with self._as_user():
+            observations, info = vector.reset(seed=seed)
+            self._take(observations, info, np.zeros(self.count, bool))
         self._lost_lives(info)
 
     def step(self, actions: np.ndarray) -> Outcome:
         self._steps += 1
-        observations, rewards, terminated, truncated, info = self._vector.step(
-            within_bounds(self._problem.action_space, actions)
-        )
-        self._require_finite(np.asarray(rewards), "reward")
-        self._take(observations, info, terminated | truncated)
+        with self._as_user():
+            observations, rewards, terminated, truncated, info = self._vector.step(
+                within_bounds(self._problem.action_space, actions)
+            )
+            self._require_finite(np.asarray(rewards), "reward")
+            self._take(observations, info, terminated | truncated)
         return Outcome(rewards, terminated, truncated, self._lost_lives(info))
 
     def rest(self, copies: np.ndarray) -> None:
@@ -67,7 +85,12 @@ class Environments:
             self._vector.set_attr("resting", copies.tolist())
 
     def close(self) -> None:
-        self._vector.close()
+        try:
+            if "_vector" in vars(self):
+                with self._as_user():
+                    self._vector.close()
+        finally:
+            self._put_back()
 
     def _take(self, observations: Any, info: dict[str, Any], ended: np.ndarray) -> None:
         self.observations = [np.asarray(pick(observations, path)) for path in self._paths]
@@ -96,8 +119,8 @@ class Environments:
             case _:
                 given = info.get(MASK_KEY, [None] * self.count)
         if not isinstance(given, np.ndarray) or given.dtype == object:
-            given = [np.zeros(actions) if mask is None else flat_mask(mask) for mask in given]
-        available = np.array(given, bool).reshape(self.count, -1)
+            given = [np.zeros(actions, bool) if mask is None else flat_mask(mask) for mask in given]
+        available = as_flags(given).reshape(self.count, -1)
         if available.shape[1] != actions:
             raise self._fault(0, f"a mask of {available.shape[1]} entries for {actions} actions")
         # Nothing is chosen in a final state, so its mask may be empty or absent.

@@ -1,7 +1,6 @@
 """Which environment to run, and how many of it."""
 
 import json
-import re
 from typing import Any
 
 from pydantic import Field, JsonValue, field_validator
@@ -11,12 +10,6 @@ from a3c.errors import InputError
 from a3c.settings.base import Settings
 
 Wrapper = dict[str, dict[str, JsonValue]]
-
-# In JSON: a key at any depth, whose value is text.
-_SECRET = re.compile(
-    r'"([^"]*((api|access|secret|private)_?key|passw(or)?d|(api|auth|access)_?token)[^"]*)": "',
-    re.IGNORECASE,
-)
 
 
 class EnvironmentSettings(Settings):
@@ -57,16 +50,6 @@ class EnvironmentSettings(Settings):
             for name, arguments in wrapper.items()
         )
 
-    @field_validator("env", "wrappers")
-    @classmethod
-    def _no_secrets(cls, arguments: Any) -> Any:
-        if secret := _SECRET.search(json.dumps(arguments)):
-            raise InputError(
-                f"The argument '{secret[1]}' looks like a secret, and arguments are stored with "
-                "runs and logs. Have your code read it from an environment variable."
-            )
-        return arguments
-
     @property
     def code(self) -> list[str]:
         """The names that making this environment would import."""
@@ -83,8 +66,11 @@ def _storable(name: str, value: Any) -> Any:
             f"env.{name} cannot be stored with the run: use finite numbers, text, lists and "
             "mappings, or train on a function that makes the environment."
         ) from None
-    if name != "max_episode_steps" or value is None:
+    if name != "max_episode_steps":
         return value
+    # YAML reads Python's spelling as text.
+    if value in (None, "None"):
+        return None
     if not (isinstance(value, int | float) and value >= 1 and value == int(value)):
         raise InputError(f"env.{name} must be a whole number above 0, not {value!r}.")
     return int(value)

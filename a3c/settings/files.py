@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from a3c import user_code
+from a3c.credentials import without_secrets
 from a3c.errors import InputError
 from a3c.storage import Location
 
@@ -76,8 +77,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
     for assignment in assignments:
         key, equals, text = assignment.partition("=")
         if not equals:
-            raise InputError(f"--set takes KEY=VALUE, not '{assignment}'.")
-        values[key.strip()] = _parse(text, f"The value in --set {assignment[:80]}")
+            raise InputError(f"--set takes KEY=VALUE, not '{without_secrets(assignment)}'.")
+        values[key.strip()] = _parse(text, f"The value in --set {key[:80]}=…")
     return values
 
 

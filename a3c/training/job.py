@@ -8,6 +8,8 @@ import numpy as np
 from a3c import user_code
 from a3c.algorithms import make_algorithm
 from a3c.algorithms.contract import Algorithm
+from a3c.credentials import revealed, without_secrets
+from a3c.envs.generators import seed_globals
 from a3c.envs.problem import Problem
 from a3c.envs.source import EnvironmentSource
 from a3c.envs.spaces import choices
@@ -62,9 +64,11 @@ class Job:
 
     def algorithm(self, replica: "Replica", *stream: int) -> Algorithm:
         rng = np.random.default_rng([self.seed, *stream, 1, 1 + self.call])
-        return make_algorithm(
-            self.settings.run.algo, replica, self.settings.algorithm, rng, self.code
-        )
+        # A user's algorithm may draw from these, and be given secrets.
+        seed_globals(self.seed, *stream, 1, 1 + self.call)
+        settings = self.settings.algorithm
+        settings = settings.model_copy(update=revealed(settings.model_extra))
+        return make_algorithm(self.settings.run.algo, replica, settings, rng, self.code)
 
     def learner(self, start: "Checkpoint | None") -> "CentralLearner | None":
         """The algorithm beside the parameters, if it is sent experience."""
@@ -93,7 +97,7 @@ def log_header(
         floor,
         # A wrapped environment is not the problem that its name stands for.
         f"{source.name} (wrapped)" if source.wrappers else source.name,
-        source.arguments,
+        without_secrets(source.arguments),
         source.time_limit,
     )
 

@@ -1,11 +1,12 @@
 """The driver for one process: the same worker and store, called directly."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
-from a3c.networks.replica import one_thread
+from a3c.envs.generators import borrowed_globals, saved_globals
+from a3c.envs.torch_settings import standard_torch
 from a3c.networks.weights import Layout, Weights
 from a3c.training.checkpoint import Checkpoint
 from a3c.training.failures import Failures, Record, cause_of, fatal
@@ -20,7 +21,8 @@ from a3c.training.worker import Worker
 class LocalDriver:
     def __init__(self, job: Job, start: Checkpoint | None) -> None:
         self._job, settings = job, job.settings
-        with fatal("The algorithm"), one_thread():
+        self._take_up_draws: Callable[[], None] = lambda: None
+        with fatal("The algorithm"), self._apart():
             self._store = ParameterStore(
                 settings.run, settings.algorithm, start, job.learner(start)
             )
@@ -38,7 +40,7 @@ class LocalDriver:
     def advance(self, seconds: float) -> Progress:
         deadline = time.monotonic() + seconds
         try:
-            with one_thread():
+            with self._apart():
                 self._worker = self._worker or self._new_worker()
                 while self._worker.work() and time.monotonic() < deadline:
                     pass
@@ -49,12 +51,14 @@ class LocalDriver:
         return self._store.report()
 
     def checkpoint(self, replay_from: int) -> Checkpoint | None:
-        return self._store.checkpoint(replay_from)
+        with standard_torch():
+            return self._store.checkpoint(replay_from)
 
     def evaluate(self, weights: Weights) -> "Future[float]":
         score: Future[float] = Future()
         try:
-            score.set_result(evaluate_weights(self._job, weights))
+            with standard_torch():
+                score.set_result(evaluate_weights(self._job, weights))
         except (Exception, SystemExit) as error:
             score.set_exception(error)
         return score
@@ -74,6 +78,16 @@ class LocalDriver:
     def keep_going(self) -> bool:
         return not (self._interrupted() or self._store.finished())
 
+    @contextmanager
+    def _apart(self) -> Iterator[None]:
+        """The run and its caller, who acts between its turns, disturb nothing of each other's."""
+        with borrowed_globals(), standard_torch():
+            self._take_up_draws()
+            try:
+                yield
+            finally:
+                self._take_up_draws = saved_globals()
+
     def _new_worker(self) -> Worker:
         self._record = Record()
         self._workers_made += 1
@@ -82,4 +96,5 @@ class LocalDriver:
     def _close_worker(self) -> None:
         worker, self._worker = self._worker, None
         if worker:
-            worker.close()
+            with self._apart():
+                worker.close()

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from a3c import user_code
 from a3c.envs.masks import MASK_KEY, flat_mask
 from a3c.envs.problem import Problem
 from a3c.envs.spaces import pick, width, within_bounds
+from a3c.envs.torch_settings import standard_torch
 from a3c.errors import InputError
 from a3c.networks.inputs import Inputs
-from a3c.networks.replica import Replica, one_thread
+from a3c.networks.replica import Replica
 from a3c.networks.weights import require_same_layout
 from a3c.training.run_folder import RunFolder, Which
 
@@ -37,7 +39,7 @@ class Policy:
             raise InputError(f"This policy learned with action masks. Pass mask={given_by}.")
         inputs = single_inputs(self._problem, observation, mask)
         # Threads that wait for a busy core make one image take a hundred times as long.
-        with one_thread():
+        with standard_torch():
             policy, self._memory = self._network.policy(inputs, self._memory)
         distribution = self._network.distribution
         actions = distribution.mode(policy) if greedy else distribution.sample(policy, self._rng)
@@ -51,7 +53,9 @@ def trained_replica(run: RunFolder, which: Which, trust_code: bool, **modules: A
     code = {getattr(settings, key): module for key, module in modules.items() if module}
     run.require_trust([name for name in settings.code if name not in code], trust_code)
     checkpoint = run.checkpoint(which)
-    replica = Replica(run.problem, settings, run.settings.run.seed or 0, code=code)
+    code = user_code.gather(settings.code, code)
+    with standard_torch():
+        replica = Replica(run.problem, settings, run.settings.run.seed or 0, code=code)
     require_same_layout(checkpoint.layout, replica.layout, str(run.location))
     replica.load(checkpoint.weights)
     return replica

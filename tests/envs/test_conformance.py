@@ -44,6 +44,9 @@ def test_an_untidy_environment_learns_and_repeats(tmp_path):
         ({"step": lambda self, _: (np.zeros(1), 0, 0, 0, {"action_mask": [1, 0]})}, "reset must"),
         ({"action_masks": lambda self: [True]}, "needs 2 entries"),
         ({"action_masks": lambda self: [0, 0]}, "must allow some"),
+        ({"action_masks": lambda self: [-np.inf, 0.0]}, "holds -inf"),
+        ({"action_masks": lambda self: [0, 2]}, "holds 2"),
+        ({"reset": lambda self, **_: (np.zeros(1), {"action_mask": [-1e9, 0]})}, "mask == 0"),
         ({"action_masks": [1, 1]}, "must be a method"),
         ({"observation_space": spaces.Box(0, 9, (1,), np.int32)}, "type float32"),
         ({"observation_space": spaces.Discrete(2), "reset": lambda self, **_: (2, {})}, "is 2"),
@@ -63,15 +66,6 @@ def test_an_environment_without_spaces_is_named(tmp_path):
 def test_a_wrapper_whose_statistics_would_be_lost_is_refused(tmp_path, wrapper):
     settings = {"wrappers": [wrapper, "RecordEpisodeStatistics"]}
     with pytest.raises(a3c.InputError, match=f"leave out {wrapper}"):
-        a3c.train(Counter, out=tmp_path, settings=settings)
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [{"env": {"config": {"API_key": "x"}}}, {"wrappers": [{"ClipReward": {"db_password": "x"}}]}],
-)
-def test_a_secret_is_not_stored_at_any_depth(tmp_path, settings):
-    with pytest.raises(a3c.InputError, match="looks like a secret"):
         a3c.train(Counter, out=tmp_path, settings=settings)
 
 
