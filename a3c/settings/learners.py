@@ -15,7 +15,8 @@ class TemporalDifferenceSettings(Settings):
     learning_rate: float = Field(default=0.1, gt=0, le=1)
     epsilon: float = Field(default=0.1, ge=0, le=1)
     gamma: float = Field(default=0.95, ge=0, le=1)
-    initial_value: float = 0.0
+    # Of Q. Without one, an untried action is worth a little more than the mean reward.
+    initial_value: float | None = None
 
 
 class PosteriorSamplingSettings(Settings):
@@ -24,10 +25,14 @@ class PosteriorSamplingSettings(Settings):
     reward_scale: float = Field(default=0.0, ge=0)
     planning_steps: int = Field(default=10, ge=1)
     exploration: float = Field(default=1.0, ge=0)
+    # Whether rewards are measured from their mean.
+    standardise: bool = True
 
 
 class EpsilonGreedySettings(Settings):
     epsilon: float = Field(default=0.1, ge=0, le=1)
+    # What an untried action is worth. Without one, each is tried once.
+    initial_value: float | None = None
 
 
 class OptimismSettings(Settings):
@@ -38,6 +43,8 @@ class OptimismSettings(Settings):
 
 class LinUCBSettings(OptimismSettings):
     ridge: float = Field(default=1.0, gt=0)
+    # Whether the penalty is on standardised features, and shrinks towards the mean reward.
+    standardise: bool = True
 
 
 LEARNER_SETTINGS: dict[str, type[Settings]] = {

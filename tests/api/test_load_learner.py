@@ -43,9 +43,9 @@ def files(log, candidates, out, observation=None):
 def test_a_deployed_learner_keeps_its_labels_schedule_and_reference(table, tmp_path):
     candidate = {"algo": "epsilon-greedy", "update_every": 2, "max_ratio": 1.25}
     learner = a3c.load_learner(*files(table, [candidate], tmp_path / "out", "mood"))
-    for _ in range(2):
+    for action, reward in (("call", 1), ("text", 0)):
         assert learner.probabilities("calm") == pytest.approx({"call": 0.5, "text": 0.5})
-        learner.observe(observation="calm", action="call", reward=1)
+        learner.observe(observation="calm", action=action, reward=reward)
     assert learner.probabilities("calm") == pytest.approx({"call": 0.68, "text": 0.32})
     assert learner.probabilities("calm", available=["text"]) == {"call": 0, "text": 1}
     with pytest.raises(a3c.InputError, match="Did you mean 'cross'"):

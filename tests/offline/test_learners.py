@@ -102,9 +102,26 @@ def test_bandit_learners_find_each_states_best_arm_in_any_unit(name, scale):
     assert mean_return(outcome) > 0.62 * scale
 
 
-def test_linucb_is_ridge_regression():
+def test_linucb_is_ridge_regression_on_what_its_first_steps_standardise():
     rng = np.random.default_rng(0)
-    learner = built("linucb", Interface(spaces.Box(-9, 9, (3,)), spaces.Discrete(2)), ridge=2)
+    learner = built("linucb", Interface(spaces.Box(-99, 99, (2,)), spaces.Discrete(2)), ridge=2)
+    # The scales are two standard deviations of the first, and the gap of the second.
+    symmetric = rng.normal(0, 9, (50, 1)) * [1, -1]
+    observations = np.column_stack([40 + symmetric.ravel(), 3 * (rng.random(100) < 0.1)])
+    rewards = rng.normal(7, size=100)
+    for observation, reward in zip(observations, rewards, strict=True):
+        learner.observe(Step(observation, 1, reward, observation, True, False))
+    z = (observations - observations[:64].mean(0)) / [2 * observations[:64, 0].std(), 3]
+    x, level, core = np.column_stack([np.ones(100), z]), rewards[:64].mean(), learner.learner.core
+    exact = level + x @ np.linalg.solve(x.T @ x + 2 * np.eye(3), x.T @ (rewards - level))
+    fitted = [core.origin[-1] + core.weights[1] @ core.features(one) for one in observations]
+    assert fitted == pytest.approx(exact)
+
+
+def test_linucb_can_be_ridge_regression_on_the_numbers_as_they_are():
+    rng = np.random.default_rng(0)
+    interface = Interface(spaces.Box(-9, 9, (3,)), spaces.Discrete(2))
+    learner = built("linucb", interface, ridge=2, standardise=False)
     observations, rewards = rng.normal(size=(20, 3)), rng.normal(size=20)
     for observation, reward in zip(observations, rewards, strict=True):
         learner.observe(Step(observation, 1, reward, observation, True, False))
@@ -115,7 +132,9 @@ def test_linucb_is_ridge_regression():
 
 def test_linucbs_bonus_is_exact_for_rows_of_mostly_zeros():
     rng = np.random.default_rng(0)
-    learner = built("linucb", Interface(spaces.Box(-9, 9, (60,)), spaces.Discrete(2)))
+    learner = built(
+        "linucb", Interface(spaces.Box(-9, 9, (60,)), spaces.Discrete(2)), standardise=False
+    )
     x = rng.normal(size=(40, 61)) * (rng.random((40, 61)) < 0.1)
     x[:, 0] = 1
     for row in x:
@@ -138,7 +157,7 @@ def test_psrl_draws_transitions_from_the_dirichlet_posterior():
 
 
 def test_delayed_updates_arrive_together():
-    learner = built("q-learning", update_every=3)
+    learner = built("q-learning", update_every=3, initial_value=0)
     for _ in range(3):
         assert learner.probabilities(0) == [0.5, 0.5]
         learner.observe(Step(0, 1, 1.0, 0, False, False))

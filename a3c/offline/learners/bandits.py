@@ -1,22 +1,22 @@
 """Learners of the immediate reward, with one bandit for each state."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from a3c.offline.jit import jitable
 from a3c.offline.learners.greedy import epsilon_greedy
+from a3c.offline.learners.reward_level import MEAN, note_reward, spread_of
 from a3c.offline.logged.interface import Step
 
 RULES = "epsilon-greedy", "ucb", "thompson"
 EPSILON_GREEDY, UCB, THOMPSON = range(3)
-# The last row holds running moments of all rewards.
-COUNT, MEAN, SQUARES = range(3)
 
 
 @jitable
 class Bandit(NamedTuple):
-    """A state's row holds each action's mean reward, then each action's count.
+    """A state's row holds each action's mean reward, then each action's count. The last row holds
+    the moments of all rewards.
 
     Uncertainty is measured in the standard deviation of all rewards so far, so that the same
     settings suit clicks and money.
@@ -44,8 +44,7 @@ class Bandit(NamedTuple):
             self.drawn_in[observation] = self.drawn_in[-1]
             for action in range(actions):
                 self.noise[observation, action] = self.rng.standard_normal()
-        spread = np.sqrt(pooled[SQUARES] / pooled[COUNT]) if pooled[SQUARES] > 0 else 1.0
-        spread *= self.exploration
+        spread = self.exploration * spread_of(pooled)
         confidence = 2 * np.log(sum(row[actions : 2 * actions]) + 1)
         for action in range(actions):
             mean, count = row[action], row[actions + action]
@@ -60,19 +59,19 @@ class Bandit(NamedTuple):
         epsilon_greedy(self.scores, 0.0, available, self.policy)
 
     def observe(self, step: Step) -> None:
-        row, pooled, actions = self.table[step.observation], self.table[-1], len(self.policy)
+        row, actions = self.table[step.observation], len(self.policy)
         row[actions + step.action] += 1
-        row[step.action] += (step.reward - row[step.action]) / row[actions + step.action]
-        pooled[COUNT] += 1
-        surprise = step.reward - pooled[MEAN]
-        pooled[MEAN] += surprise / pooled[COUNT]
-        pooled[SQUARES] += surprise * (step.reward - pooled[MEAN])
+        count = row[actions + step.action]
+        mean = row[step.action] if count > 1 else 0.0
+        row[step.action] = mean + (step.reward - mean) / count
+        note_reward(self.table[-1], step.reward)
 
 
-def bandit(
-    states: int, actions: int, rule: int, exploration: float, rng: np.random.Generator
-) -> Bandit:
+def bandit(states: int, actions: int, rule: int, settings: Any, rng: np.random.Generator) -> Bandit:
     table = np.zeros((states + 1, max(2 * actions, 3)))
+    exploration = settings.epsilon if rule == EPSILON_GREEDY else settings.exploration
+    if rule == EPSILON_GREEDY:
+        table[:-1, :actions] = np.inf if settings.initial_value is None else settings.initial_value
     noise, drawn_in = np.zeros((states, actions)), np.zeros(states + 1, np.int64)
     policy, scores = np.empty(actions), np.empty(actions)
     return Bandit(table, policy, scores, noise, drawn_in, rng, rule, exploration)

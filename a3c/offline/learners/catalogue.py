@@ -122,8 +122,7 @@ def _built_in(candidate: Candidate, interface: Interface, rng: np.random.Generat
         core = temporal_difference(states, actions, settings, on_policy=algo == "sarsa")
         return Numbered(core, interface, "step")
     rule = bandits.RULES.index(algo)
-    exploration = settings.epsilon if algo == "epsilon-greedy" else settings.exploration
-    return Numbered(bandits.bandit(states, actions, rule, exploration, rng), interface, "step")
+    return Numbered(bandits.bandit(states, actions, rule, settings, rng), interface, "step")
 
 
 def _table(written: dict[str, Any] | None, interface: Interface) -> Numbered:

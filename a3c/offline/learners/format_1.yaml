@@ -1,7 +1,10 @@
 # The defaults of version 0.1.0, for one environment. Its candidate files and saved learners left
 # them out. A setting that was added later is here with the value that keeps that version's ways.
 
-built_in: {}
+built_in:
+  epsilon-greedy: {initial_value: 0.0}
+  psrl: {standardise: false}
+  linucb: {standardise: false}
 
 # For every training algorithm, and for a user's.
 networks:

@@ -11,7 +11,8 @@ from a3c.offline.jit import jitable
 def epsilon_greedy(
     values: np.ndarray, epsilon: float, available: np.ndarray | None, out: np.ndarray
 ) -> None:
-    """Fills `out` from the first `len(out)` values. Tied actions share the greedy part evenly."""
+    """Fills `out`, which may be `values`, from the first `len(out)` of those. Tied actions share
+    the greedy part evenly."""
     best, ties, offered = -np.inf, 0, 0
     for action in range(len(out)):
         if available is None or available[action]:

@@ -6,12 +6,16 @@ import numpy as np
 
 from a3c.errors import InputError
 from a3c.offline.jit import jitable
+from a3c.offline.learners import reward_level
 from a3c.offline.learners.greedy import epsilon_greedy, note_offer
+from a3c.offline.learners.reward_level import COUNT, MEAN, note_step, zero_matters
 from a3c.offline.logged.interface import Step
 from a3c.settings.learners import PosteriorSamplingSettings
 
 MAX_MODEL_CELLS = 10_000_000
 _NEGLIGIBLE = 1e-6
+# The last row holds the prior's spread and mean, the extreme rewards, and their `reward_level`.
+SIZE, ZERO, LOWEST, HIGHEST, LEVEL = range(5)
 
 
 @jitable
@@ -19,8 +23,8 @@ class PosteriorSampling(NamedTuple):
     """A Dirichlet posterior over each step's outcomes, and a Gaussian one over its mean reward.
 
     A state's row holds, for each action: a count for each next state, a count of terminations,
-    and the sum of rewards. The flags of `note_offer` follow. The last row holds the largest reward
-    seen, which sets the prior.
+    and the sum of rewards. The flags of `note_offer` follow. If it `centres`, rewards are
+    measured from their mean. The largest one seen sets the prior's spread.
     """
 
     table: np.ndarray
@@ -35,6 +39,8 @@ class PosteriorSampling(NamedTuple):
     gamma: float
     planning_steps: int
     exploration: float
+    centres: bool
+    reward_scale: float
 
     def begin_episode(self) -> None:
         states, actions = self.q.shape
@@ -74,8 +80,9 @@ class PosteriorSampling(NamedTuple):
         for place in range(found):
             drawn[place] /= total
         successors[-1] = found
-        spread = self.exploration * (self.table[-1, 0] or 1.0) / np.sqrt(visits)
-        drawn[-1] = counts[-1] / visits + spread * self.rng.standard_normal()
+        spread = self.exploration * (self.table[-1, SIZE] or 1.0) / np.sqrt(visits)
+        paid = counts[-1] - self.table[-1, ZERO] * (visits - 1)
+        drawn[-1] = paid / visits + spread * self.rng.standard_normal()
 
     def scatter_prior(self) -> float:
         """Gives each of the n outcomes a Gamma(1/n) mass, and returns their sum.
@@ -102,7 +109,16 @@ class PosteriorSampling(NamedTuple):
         outcome = states if step.terminated else step.next_observation
         self.table[step.observation, first + outcome] += 1
         self.table[step.observation, first + states + 1] += step.reward
-        self.table[-1, 0] = max(self.table[-1, 0], abs(step.reward))
+        last = self.table[-1]
+        if not self.centres:
+            last[SIZE] = max(last[SIZE], abs(step.reward))
+            return
+        seen = last[LEVEL:]
+        last[LOWEST] = min(last[LOWEST], step.reward) if seen[COUNT] else step.reward
+        last[HIGHEST] = max(last[HIGHEST], step.reward) if seen[COUNT] else step.reward
+        note_step(seen, step)
+        last[ZERO] = 0.0 if zero_matters(seen) else seen[MEAN]
+        last[SIZE] = max(self.reward_scale, last[HIGHEST] - last[ZERO], last[ZERO] - last[LOWEST])
 
 
 def posterior_sampling(
@@ -113,8 +129,9 @@ def posterior_sampling(
             f"psrl keeps a model of states² × actions numbers, at most {MAX_MODEL_CELLS:,}, and "
             f"this log has {states:,} states. Use q-learning, or fewer states."
         )
-    table = np.zeros((states + 1, actions * (states + 3) + 1))
-    table[-1, 0] = settings.reward_scale
+    shared = LEVEL + reward_level.WIDTH if settings.standardise else 0
+    table = np.zeros((states + 1, max(actions * (states + 3) + 1, shared)))
+    table[-1, SIZE] = settings.reward_scale
     return PosteriorSampling(
         table,
         np.empty(actions),
@@ -127,4 +144,6 @@ def posterior_sampling(
         settings.gamma,
         settings.planning_steps,
         settings.exploration,
+        settings.standardise,
+        settings.reward_scale,
     )
