@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from a3c.errors import InputError
+from a3c.offline.learners.parts import offered_actions
 from a3c.offline.logged.interface import Interface, Step
 
 # Wide enough for float32.
@@ -19,6 +20,7 @@ SUM_TOLERANCE = 1e-5
 class Checked:
     def __init__(self, learner: Any, interface: Interface, rng: np.random.Generator) -> None:
         self.learner, self._actions, self._rng = learner, interface.actions, rng
+        self._space = interface.action_space
         self.updates = getattr(learner, "updates", "step")
         if self.updates not in ("step", "episode"):
             raise InputError(f"`updates` is 'step' or 'episode', not {self.updates!r}.")
@@ -31,7 +33,8 @@ class Checked:
 
     @cached_property
     def _takes_masks(self) -> bool:
-        return "available" in inspect.signature(self.learner.probabilities).parameters
+        policy = self.learner.probabilities if self._actions else self.learner.log_density
+        return "available" in inspect.signature(policy).parameters
 
     def begin_episode(self) -> None:
         if self._begins:
@@ -58,8 +61,16 @@ class Checked:
             )
         return policy if available is None else among(policy, available)
 
-    def log_density(self, observation: Any, action: Any) -> float:
-        density = float(self.learner.log_density(observation, action))
+    def log_density(self, observation: Any, action: Any, available: Any = None) -> float:
+        """Of an action that `available` allows."""
+        if available is None or available.all():
+            density = float(self.learner.log_density(observation, action))
+        elif self._takes_masks:
+            density = float(self.learner.log_density(observation, action, available=available))
+        else:
+            actions, policy = self._among_offered(observation, available)
+            chance = policy[(actions == action).reshape(len(actions), -1).all(axis=1)].sum()
+            density = math.log(chance) if chance else -math.inf
         if not density < math.inf:
             raise InputError(f"`log_density` gave {density} for the action {action}.")
         return density
@@ -73,14 +84,30 @@ class Checked:
         means, deviations = self.learner.gaussian(observation)
         return np.ravel(means).astype(np.float64), np.ravel(deviations).astype(np.float64)
 
-    def draw_action(self, observation: Any, rng: np.random.Generator) -> np.ndarray:
+    def draw_action(
+        self, observation: Any, rng: np.random.Generator, available: Any = None
+    ) -> np.ndarray:
         """One that is continuous, or has several parts."""
+        if available is not None and not available.all():
+            draw = getattr(self.learner, "draw_action", None)
+            if draw and "available" in inspect.signature(draw).parameters:
+                return np.asarray(draw(observation, rng, available=available))
+            actions, policy = self._among_offered(observation, available)
+            return actions[rng.choice(len(actions), p=policy)]
         if hasattr(self.learner, "draw_action"):
             return np.asarray(self.learner.draw_action(observation, rng))
         if not hasattr(self.learner, "gaussian"):
             name = type(self.learner).__name__
             raise InputError(f"To act, {name} needs a method `draw_action(observation, rng)`.")
         return rng.normal(*self.gaussian(observation))
+
+    def _among_offered(self, observation: Any, available: Any) -> tuple[np.ndarray, np.ndarray]:
+        """The whole actions on offer, and the policy over them; uniform if it wants none."""
+        actions = offered_actions(self._space, available)
+        told = available if self._takes_masks else None
+        logs = np.array([self.log_density(observation, one.copy(), told) for one in actions])
+        policy = np.exp(logs - logs.max()) if logs.max() > -math.inf else np.ones(len(logs))
+        return actions, policy / policy.sum()
 
     def observe(self, step: Step) -> None:
         self.learner.observe(step)

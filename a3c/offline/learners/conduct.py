@@ -42,14 +42,16 @@ class Conducted:
             return wanted
         return near_gaussian(wanted, self.reference.gaussian(observation), self.max_ratio)
 
-    def draw_action(self, observation: Any, rng: np.random.Generator) -> np.ndarray:
+    def draw_action(
+        self, observation: Any, rng: np.random.Generator, available: Any = None
+    ) -> np.ndarray:
         if self.max_ratio is None:
-            return self.inner.draw_action(observation, rng)
+            return self.inner.draw_action(observation, rng, available)
         return rng.normal(*self.gaussian(observation))
 
-    def log_density(self, observation: Any, action: Any) -> float:
+    def log_density(self, observation: Any, action: Any, available: Any = None) -> float:
         if self.max_ratio is None:
-            return self.inner.log_density(observation, action)
+            return self.inner.log_density(observation, action, available)
         return float(gaussian_log_density(*self.gaussian(observation), np.ravel(action)))
 
     def observe(self, step: Step) -> None:

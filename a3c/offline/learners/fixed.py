@@ -5,10 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import Space, spaces
 
-from a3c.envs.spaces import choices
 from a3c.errors import InputError
 from a3c.maths.gaussian import gaussian_log_density
 from a3c.offline.jit import jitable
+from a3c.offline.learners.parts import log_counts, offered_options
 from a3c.offline.logged.interface import Step
 
 
@@ -54,18 +54,23 @@ class UniformDensity:
     def __init__(self, action_space: Space) -> None:
         self._space, self._log_density = action_space, -log_volume(action_space)
 
-    def log_density(self, observation: Any, action: Any) -> float:
+    def log_density(self, observation: Any, action: Any, available: Any = None) -> float:
         space = self._space
+        if available is not None:
+            return -float(log_counts(space, available))
         outside = isinstance(space, spaces.Box) and np.any(
             (action < space.low) | (action > space.high)
         )
         return -np.inf if outside else self._log_density
 
-    def draw_action(self, observation: Any, rng: np.random.Generator) -> np.ndarray:
+    def draw_action(
+        self, observation: Any, rng: np.random.Generator, available: Any = None
+    ) -> np.ndarray:
         if isinstance(self._space, spaces.Box):
             return rng.uniform(self._space.low, self._space.high)
-        sizes, starts = choices(self._space)
-        return starts + rng.integers(sizes)
+        options = offered_options(self._space, available)
+        places = rng.integers([len(part) for part in options])
+        return np.array([part[place] for part, place in zip(options, places, strict=True)])
 
     def observe(self, step: Step) -> None:
         pass

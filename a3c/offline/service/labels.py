@@ -6,7 +6,10 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from a3c.envs.masks import flat_mask
+from a3c.envs.spaces import width
 from a3c.errors import InputError, suggest
+from a3c.offline.learners.parts import offered_options
 from a3c.offline.logged.interface import Interface
 
 
@@ -63,6 +66,8 @@ def encode_available(available: Any, interface: Interface) -> np.ndarray | None:
     """Takes the actions on offer, or a flag for each action."""
     if available is None:
         return None
+    if not interface.actions:
+        return _flags_of_parts(available, interface.action_space)
     if isinstance(available, Mapping):
         available = {action for action, offered in available.items() if offered}
     if _are_flags(available, interface):
@@ -72,6 +77,18 @@ def encode_available(available: Any, interface: Interface) -> np.ndarray | None:
         mask = np.isin(np.arange(interface.actions) + interface.first_action, offered)
     if not mask.any():
         raise InputError("No action is available. Offer at least one.")
+    return mask
+
+
+def _flags_of_parts(available: Any, space: spaces.Space) -> np.ndarray:
+    if isinstance(space, spaces.Box):
+        raise InputError("Continuous actions cannot be masked. Leave out `available`.")
+    mask = flat_mask(available)
+    if mask.shape != (width(space),) or not all(map(len, offered_options(space, mask))):
+        raise InputError(
+            f"`available` needs {width(space)} flags, one for each option of each part of the "
+            "action, and must allow some option in every part."
+        )
     return mask
 
 

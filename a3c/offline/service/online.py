@@ -27,7 +27,7 @@ def sample_action(
         return interface.first_action + choose(policy, rng.random())
     space = interface.action_space
     is_rounded = isinstance(space, spaces.Box) and space.dtype.kind != "f"
-    drawn = learner.draw_action(observation, rng).reshape(space.shape or ())
+    drawn = learner.draw_action(observation, rng, available).reshape(space.shape or ())
     return drawn.astype(np.float32 if is_rounded else space.dtype)
 
 
