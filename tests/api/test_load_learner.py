@@ -10,7 +10,10 @@ import a3c
 from a3c.episodes.reader import read_log
 from a3c.episodes.writer import write_log
 from a3c.errors import Interrupted
+from a3c.offline.learners.candidates import make_candidates
 from a3c.offline.logged.interface import Interface
+from a3c.offline.service.deployed import DeployedLearner
+from a3c.offline.service.deployment import Deployment
 from a3c.offline.service.labels import encode_available
 from tests.environments import Signal
 from tests.offline import learners
@@ -198,3 +201,15 @@ def test_a_learner_learns_from_its_draw_and_not_from_the_bound(tmp_path):
     for one in (*seen, seen[0]):
         deployed.observe(observation=one, action=[140], reward=0, terminated=True)
     assert deployed.learner.learner.shown == [200, 201, 140]
+
+
+def test_a_learner_from_a_log_of_costs_takes_costs_and_avoids_them(tmp_path):
+    (candidate,) = make_candidates(["epsilon-greedy"], {}, False)
+    deployment = Deployment(Interface(spaces.Discrete(1), spaces.Discrete(2)), 1, costs=True)
+    DeployedLearner(candidate, deployment, 0).save(tmp_path / "saved")
+    learner = a3c.load_learner(tmp_path / "saved")
+    for action, cost in enumerate((3, 8)):
+        learner.observe(action=action, cost=cost)
+    assert learner.probabilities() == pytest.approx([0.95, 0.05])
+    with pytest.raises(a3c.InputError, match=r"no 'reward'.* cost,"):
+        learner.observe(action=0, reward=1)

@@ -31,6 +31,8 @@ class DeployedLearner:
         self.learner = build_learner(candidate, self._interface, self._rng)
         self.learner.begin_episode()
         self._clock, self._awaits_step = 0, False
+        self._outcome = "cost" if deployment.costs else "reward"
+        self._fields = [self._outcome if key == "reward" else key for key in Step._fields]
         seen, acts = self._interface.observation_space, self._interface.action_space
         self._draws = Draws(seen, acts) if isinstance(acts, spaces.Box) else None
 
@@ -63,12 +65,15 @@ class DeployedLearner:
         return self.actions[action - interface.first_action] if interface.actions else action
 
     def observe(self, step: Any = None, **fields: Any) -> None:
-        """Takes an object, a mapping or keywords with the fields of a `Step`."""
+        """Takes an object, a mapping or keywords with the fields of a `Step`.
+
+        If the log held costs, `cost` takes the place of `reward`.
+        """
         if isinstance(step, Mapping):
             fields = {**step, **fields}
         elif step is not None:
             fields = {
-                key: getattr(step, key) for key in Step._fields if hasattr(step, key)
+                key: getattr(step, key) for key in self._fields if hasattr(step, key)
             } | fields
         shown = self._encoded(fields)
         if self._draws:
@@ -81,12 +86,14 @@ class DeployedLearner:
 
     def _encoded(self, fields: Mapping[str, Any]) -> Step:
         interface, window = self._interface, self._deployment.window
-        for key in fields.keys() - Step._fields:
-            raise InputError(f"A step has no '{key}'. Its fields are {', '.join(Step._fields)}.")
-        reward: Any = fields.get("reward")
+        for key in fields.keys() - self._fields:
+            raise InputError(f"A step has no '{key}'. Its fields are {', '.join(self._fields)}.")
+        reward: Any = fields.get(self._outcome)
         is_number = isinstance(reward, SupportsFloat) and np.size(reward) == 1  # type: ignore[arg-type]
         if fields.get("action") is None or not (is_number and math.isfinite(reward)):
-            raise InputError("A step needs an action, and a reward that is a finite number.")
+            raise InputError(
+                f"A step needs an action, and a {self._outcome} that is a finite number."
+            )
         truncated = bool(fields.get("truncated"))
         terminated = bool(fields.get("terminated", self._deployment.horizon == 1 and not truncated))
         if window and (truncated or self._clock + 1 == window):
@@ -97,7 +104,7 @@ class DeployedLearner:
         return Step(
             encode_observation(here, interface),
             encode_action(fields["action"], interface),
-            float(reward),
+            -float(reward) if self._deployment.costs else float(reward),
             encode_observation(here if there is None else there, interface),
             terminated,
             truncated,

@@ -18,13 +18,16 @@ class Deployment:
     horizon: int | None = None
     # As in replay, every this many steps count as an episode.
     window: int | None = None
+    # Whether steps come with a cost, whose negative the learner gets as its reward.
+    costs: bool = False
 
 
 def file_values(candidate: Candidate, deployment: Deployment) -> dict[str, Any]:
     lengths = {"horizon": deployment.horizon, "window": deployment.window}
     interface = deployment.interface
     defaults = defaults_to_store(candidate.algo, candidate.code, candidate.settings, interface)
-    stored = {"format_version": FORMAT_VERSION} | lengths | interface.to_json()
+    costs = {"costs": True} if deployment.costs else {}
+    stored = {"format_version": FORMAT_VERSION} | costs | lengths | interface.to_json()
     return candidate.to_values() | {"deployment": stored | {"defaults": defaults}}
 
 
@@ -37,4 +40,5 @@ def read_deployment(values: Mapping[str, Any], file: Location, trust_code: bool)
     with reading(values, file) as stored:
         if function := (stored["abstraction"] or {}).get("function"):
             user_code.require_trust([function], trust_code, str(file))
-        return Deployment(Interface.from_json(stored), stored["horizon"], stored["window"])
+        lengths = stored["horizon"], stored["window"]
+        return Deployment(Interface.from_json(stored), *lengths, stored.get("costs", False))
