@@ -3,24 +3,25 @@
 import logging
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from a3c import user_code
 from a3c.api.launch import Call, TrainResult, launch
 from a3c.api.targets import Request
-from a3c.api.task_change import differ, for_another_task
+from a3c.api.task_change import Change, change_between
 from a3c.envs.probe import probe
 from a3c.envs.source import find_environment
 from a3c.errors import InputError, suggest
 from a3c.runtime.session import head_start
 from a3c.settings.network import NetworkSettings
 from a3c.settings.training import TrainingSettings, overlay
-from a3c.training.checkpoint import Checkpoint, Tally
+from a3c.training.checkpoint import Checkpoint, DamagedCheckpoint, Tally
 from a3c.training.claim import claimed
 from a3c.training.job import Job
 from a3c.training.loop import Callback
 from a3c.training.run_folder import Place, RunFolder
+from a3c.training.task_code import code_digest
 
 logger = logging.getLogger(__name__)
 
@@ -87,9 +88,11 @@ def resume_run(
                 )
             code = user_code.gather(settings.learning_code, objects)
             job = Job(settings, folder.problem, source, code, call=folder.calls)
-            afresh = for_another_task(start) if start and differ(before, settings) else None
-            start = folder.with_rows(afresh or start)
-            return launch(job, start, folder, _updated(folder, before, afresh), call)
+            digest = code_digest(settings.environment) or folder.code_digest
+            change = change_between(before, settings, folder.code_digest not in (None, digest))
+            folder.code_digest = digest
+            writing = _updated(folder, before, start, change)
+            return launch(job, folder.with_rows(start and change.of(start)), folder, writing, call)
 
 
 def _changed(
@@ -118,20 +121,38 @@ def _changed(
 
 @contextmanager
 def _updated(
-    folder: RunFolder, before: TrainingSettings, afresh: Checkpoint | None
+    folder: RunFolder, before: TrainingSettings, start: Checkpoint | None, change: Change
 ) -> Iterator[None]:
-    if afresh:
-        if afresh.replay:
-            logger.warning("The task has changed, so the replay buffer starts empty.")
-        if best := folder.best():
-            # A score on the old task must not outrank checkpoints of the new one.
-            folder.save_best(for_another_task(best))
+    steps = start.tally.steps if start else 0
+    if start and (loss := _loss(folder, start, change)):
+        logger.warning("%s The run as it was is kept in %s.", loss, folder.set_aside())
+    folder.compared = min(folder.compared, steps)
+    if start and change.returns:
+        best = None
+        with suppress(DamagedCheckpoint):
+            best = folder.best()
+        # A score on the old task must not outrank checkpoints of the new one.
+        folder.save_best(change.of(folder.with_uncompared(best) or start))
         # Else a run that is killed early would go back to the old task's steps and returns.
-        folder.save_latest(afresh)
+        folder.save_latest(change.of(start))
         folder.outbox.drain()
+        folder.compared = steps
     folder.store_settings()
     folder.count_call(before)
     yield
+
+
+def _loss(folder: RunFolder, start: Checkpoint, change: Change) -> str | None:
+    """Why going on will give up something that is stored, if it will."""
+    if change.returns:
+        emptied = ", so the replay buffer starts empty" if start.replay and change.steps else ""
+        return f"The task has changed{emptied}."
+    if folder.has_checkpoints_after(start.tally.steps):
+        return f"The run goes back to step {start.tally.steps:,}."
+    held = start.replay.end - start.replay.oldest if start.replay else 0
+    if held > getattr(folder.settings.algorithm, "replay_size", held):
+        return f"The replay buffer no longer has room for its {held:,} rows."
+    return None
 
 
 def _budget_left(folder: RunFolder, tally: Tally, changes: dict[str, Any]) -> dict[str, Any]:

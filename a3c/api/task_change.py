@@ -1,6 +1,6 @@
 """What a resumed run must forget when its task has changed."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +11,42 @@ from a3c.settings.training import TrainingSettings
 from a3c.training.checkpoint import Checkpoint
 
 
-def differ(before: TrainingSettings, after: TrainingSettings) -> bool:
-    """Whether steps and returns from before no longer tell the truth."""
+@dataclass(frozen=True)
+class Change:
+    """What of the time before no longer tells the truth."""
+
+    returns: bool
+    steps: bool  # the rows of a replay buffer
+
+    def of(self, checkpoint: Checkpoint) -> Checkpoint:
+        """The checkpoint without that."""
+        if self.returns:
+            tally = replace(checkpoint.tally, recent_returns=[], recent_lengths=[])
+            checkpoint = replace(checkpoint, tally=tally, score=None)
+        if not (replay := checkpoint.replay):
+            return checkpoint
+        if not self.steps:
+            # None of its rows is new.
+            return replace(checkpoint, replay=replay._replace(first=replay.end))
+        carried = dict(checkpoint.carried)
+        if "steps" in carried:
+            # The learner then waits for `learning_starts` of the new ones.
+            carried["steps"] = np.zeros((), np.int64)
+        empty = Segment(replay.end, replay.end, replay.end, {})
+        return replace(checkpoint, carried=carried, replay=empty)
+
+
+def change_between(before: TrainingSettings, after: TrainingSettings, edited: bool) -> Change:
+    """`edited` is whether the environment's code has changed."""
     files = (Path(name.rpartition(":")[0]) for name in before.environment.code)
     moved = {file.name for file in files if file.suffix == ".py" and not file.exists()}
-    return _task(before, moved) != _task(after, moved)
+    steps = edited or _dynamics(before, moved) != _dynamics(after, moved)
+    # A step is as true under one time limit as under another, since a learner bootstraps at both.
+    limits = {one.environment.env.get("max_episode_steps", "own") for one in (before, after)}
+    return Change(returns=steps or len(limits) > 1, steps=steps)
 
 
-def _task(settings: TrainingSettings, moved: set[str]) -> list[Any]:
+def _dynamics(settings: TrainingSettings, moved: set[str]) -> list[Any]:
     """The files that have `moved` are known by their names alone."""
 
     def placeless(reference: str) -> str:
@@ -29,19 +57,7 @@ def _task(settings: TrainingSettings, moved: set[str]) -> list[Any]:
     return [
         placeless(environment.target),
         [(placeless(name), given) for one in environment.wrappers for name, given in one.items()],
-        environment.model_dump(mode="json")["env"],
+        environment.model_dump(mode="json")["env"] | {"max_episode_steps": None},
         algorithm.clip_rewards,
         algorithm.life_loss_ends_return,
     ]
-
-
-def for_another_task(checkpoint: Checkpoint) -> Checkpoint:
-    """Without its returns, its score and the rows of any replay buffer."""
-    tally = replace(checkpoint.tally, recent_returns=[], recent_lengths=[])
-    carried, replay = dict(checkpoint.carried), checkpoint.replay
-    if replay:
-        replay = Segment(replay.end, replay.end, replay.end, {})
-        if "steps" in carried:
-            # The learner then waits for `learning_starts` of the new ones.
-            carried["steps"] = np.zeros((), np.int64)
-    return replace(checkpoint, tally=tally, score=None, carried=carried, replay=replay)

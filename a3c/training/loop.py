@@ -6,7 +6,7 @@ from contextlib import suppress
 from a3c.training.dashboard import Dashboard
 from a3c.training.driver import Driver
 from a3c.training.failures import ParametersLost
-from a3c.training.keeper import Keeper
+from a3c.training.keeper import Keeper, after_grace
 from a3c.training.progress import Progress
 from a3c.training.run_folder import RunFolder
 
@@ -58,10 +58,10 @@ def _run(
         dashboard.add(progress.steps, progress.scalars)
     except BaseException:
         with suppress(Exception):
-            keeper.save_last(interrupted=lambda: True)
+            keeper.save_last(give_up=lambda: True)
         with suppress(Exception):
             dashboard.close()
         raise
-    keeper.save_last(interrupted)
+    keeper.save_last(after_grace(interrupted))
     dashboard.close()
     return progress

@@ -41,11 +41,12 @@ def play_match(
     copies: int,
     match: PlaySettings,
     seconds: float = math.inf,
+    watch: Callable[[], None] = lambda: None,
 ) -> Scores:
     rounds = -(-match.episodes // copies)
     count = -(-match.episodes // rounds)
     with closing(Environments(source, network.problem, count)) as environments:
-        return play_on(environments, network, match, step_limit(match, source), seconds=seconds)
+        return play_on(environments, network, match, step_limit(match, source), watch, seconds)
 
 
 def play_on(
@@ -58,12 +59,17 @@ def play_on(
 ) -> Scores:
     """Play in rounds of one episode a copy. Taking the first to end would favour short ones.
 
-    No round begins after `seconds`.
+    A round that is not over after `seconds` is left out, unless it is the first. To count it would
+    favour long episodes, since those are the likeliest to be going on at any moment.
     """
     deadline = time.monotonic() + seconds
     seed, rng = random_streams(match.seed)
     scores, count, distribution = Scores(), environments.count, network.distribution
-    while len(scores.returns) < match.episodes and time.monotonic() < deadline:
+
+    def late() -> bool:
+        return bool(scores.returns) and time.monotonic() >= deadline
+
+    while len(scores.returns) < match.episodes and not late():
         environments.reset(None if scores.returns else seed)
         watch()
         wanted = min(count, match.episodes - len(scores.returns))
@@ -79,6 +85,8 @@ def play_on(
                     distribution.mode(policy) if match.greedy else distribution.sample(policy, rng)
                 )
                 watch()
+                if late():
+                    return scores
                 returns += outcome.rewards * playing
                 lengths += playing
                 if (ended := playing & (outcome.terminated | outcome.truncated)).any():
@@ -90,10 +98,26 @@ def play_on(
     return scores
 
 
-def evaluate_weights(job: Job, weights: Weights) -> float:
-    """The mean return on the run's own fixed episodes, so that checkpoints are compared fairly."""
+def evaluation(
+    job: Job,
+    weights: Weights,
+    give_up: Callable[[], bool] = lambda: False,
+    max_steps: int | None = None,
+) -> Scores:
+    """On the run's own fixed episodes, so that checkpoints are compared fairly."""
+
+    def watch() -> None:
+        if give_up():
+            raise InterruptedError
+
     replica = job.replica(training=False)
     replica.load(weights)
-    match = PlaySettings(episodes=job.settings.run.eval_episodes, seed=job.seed)
-    scores = play_match(replica.network, job.source, job.copies, match, _EVALUATION_SECONDS)
-    return float(np.mean(scores.returns))
+    episodes = job.settings.run.eval_episodes
+    match = PlaySettings(episodes=episodes, seed=job.seed, max_steps=max_steps)
+    return play_match(replica.network, job.source, job.copies, match, _EVALUATION_SECONDS, watch)
+
+
+def evaluate_weights(
+    job: Job, weights: Weights, give_up: Callable[[], bool] = lambda: False
+) -> float:
+    return float(np.mean(evaluation(job, weights, give_up).returns))

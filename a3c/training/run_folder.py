@@ -1,11 +1,13 @@
 """A run on disk or in a bucket.
 
-run.json        format version, spaces, library versions, the number of calls, how it began
+run.json        format version, spaces, library versions, the number of calls, how it began,
+                a digest of the environment's code, and the last checkpoint that was ranked
 settings.yaml   every setting, resolved
 checkpoints/    best.safetensors, and the last few as <steps>.safetensors
 replay/         the rows of a replay buffer, if the algorithm keeps one
 tensorboard/    events
 episodes/       the log, if the run records one
+earlier/call-N  the run as a call left it, if the next call gave up anything of it
 """
 
 import json
@@ -14,8 +16,9 @@ import os
 import platform
 import re
 import shlex
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from importlib import metadata
 from typing import Any, Literal, Self
@@ -28,7 +31,9 @@ from a3c.settings.training import TrainingSettings
 from a3c.storage import Location, Outbox
 from a3c.training.checkpoint import Checkpoint, DamagedCheckpoint, decode, encode
 from a3c.training.claim import claimed
+from a3c.training.ranking import better
 from a3c.training.replay_files import ReplayFiles
+from a3c.training.task_code import code_digest
 
 FORMAT = 1
 KEPT_CHECKPOINTS = 3
@@ -51,13 +56,17 @@ class RunFolder:
         self.calls = 1  # of `train` and `resume` so far
         # The run that it started from, and the first value of each setting that has changed.
         self.began: dict[str, Any] = {}
+        self.code_digest: str | None = None
+        # The steps of the last checkpoint that was compared with the best.
+        self.compared = 0
+        self._described: dict[str, Any] = {}
         self.events = location / "tensorboard"
         self.log = location / "episodes"
         self.outbox = Outbox()
         self.replay = ReplayFiles(location / "replay", self.outbox)
         self._checkpoints = location / "checkpoints"
         self._best = self._checkpoints / "best.safetensors"
-        self._kept = [name for name in self._checkpoints.names() if _NUMBERED.fullmatch(name)]
+        self._kept = self._numbered()
 
     @contextmanager
     def created(self, start: Checkpoint | None) -> Iterator[None]:
@@ -67,8 +76,11 @@ class RunFolder:
             if start:
                 self.save_latest(start)
                 self.outbox.drain()
-            described = {"format": FORMAT, "problem": self.problem.to_json(), "began": self.began}
-            self._describe(described | {"versions": _versions()})
+            self.code_digest = code_digest(self.settings.environment)
+            self._described = {"format": FORMAT, "problem": self.problem.to_json()}
+            self._described["versions"] = _versions()
+            self._describe()
+            self.outbox.drain()
             yield
 
     @classmethod
@@ -77,6 +89,8 @@ class RunFolder:
         try:
             described = json.loads((location / "run.json").read())
             calls, began = int(described.get("calls", 1)), dict(described.get("began", {}))
+            # A run that does not say keeps the best that it has.
+            compared = int(described.get("compared", sys.maxsize))
             newer = described["format"] > FORMAT
             problem = None if newer else Problem.from_json(described["problem"])
         except (FileNotFoundError, NotADirectoryError):
@@ -100,7 +114,8 @@ class RunFolder:
         except InputError as error:
             raise InputError(f"{location / 'settings.yaml'}: {error}") from None
         folder = cls(location, settings, problem)
-        folder.calls, folder.began = calls, began
+        folder.calls, folder.began, folder.compared = calls, began, compared
+        folder.code_digest, folder._described = described.get("code_digest"), described
         return folder
 
     def count_call(self, before: TrainingSettings) -> None:
@@ -108,8 +123,27 @@ class RunFolder:
         self.calls += 1
         now = self.settings.values()
         self.began = {k: v for k, v in before.values().items() if now.get(k) != v} | self.began
-        described = json.loads((self.location / "run.json").read())
-        self._describe(described | {"calls": self.calls, "began": self.began})
+        self._describe()
+        self.outbox.drain()
+
+    def mark_compared(self, steps: int) -> None:
+        self.compared = steps
+        self._describe()
+
+    def set_aside(self) -> Location:
+        """Copy what is stored, but for curves and episodes, to a folder that is a run too."""
+        aside = self.location / "earlier" / f"call-{self.calls}"
+        # A call that was killed as it began may have made the copy, and then changed the original.
+        if not is_run(aside):
+            folders = ("checkpoints", "replay")
+            names = [f"{one}/{name}" for one in folders for name in (self.location / one).names()]
+            for name in (*names, "settings.yaml", "run.json"):
+                with suppress(FileNotFoundError):
+                    (aside / name).write((self.location / name).read())
+        return aside
+
+    def has_checkpoints_after(self, steps: int) -> bool:
+        return any(_steps_of(name) > steps for name in self._kept)
 
     def require_trust(self, references: list[str], trusted: bool) -> None:
         user_code.require_trust(references, trusted, f"The run {self.location}")
@@ -121,7 +155,7 @@ class RunFolder:
         if checkpoint.replay:
             self.replay.add(checkpoint.replay)
         name = f"{checkpoint.tally.steps:015}.safetensors"
-        # Any with more steps are damaged ones that a resumed run has stepped back from.
+        # Any with more steps are damaged ones, which a resumed run has set aside.
         older = [kept for kept in self._kept if kept < name][-(KEPT_CHECKPOINTS - 1) :]
         outdated = [self._checkpoints / kept for kept in self._kept if kept not in (*older, name)]
         self._kept = [*older, name]
@@ -133,22 +167,21 @@ class RunFolder:
     def latest(self) -> Checkpoint | None:
         """The newest checkpoint that is whole."""
         damage = []
-        for name in reversed(self._checkpoints.names()):
-            if _NUMBERED.fullmatch(name):
-                try:
-                    checkpoint = _read(self._checkpoints / name)
-                except DamagedCheckpoint as error:
-                    damage.append(str(error))
-                    continue
-                except FileNotFoundError:
-                    # A run that is still going has pruned it, and so has written newer ones.
-                    if name not in self._checkpoints.names():
-                        return self.latest()
-                    damage.append(f"{self._checkpoints / name} cannot be opened.")
-                    continue
-                if damage:
-                    logger.warning("%s Using the one before it, %s.", " ".join(damage), name)
-                return checkpoint
+        for name in reversed(self._numbered()):
+            try:
+                checkpoint = _read(self._checkpoints / name)
+            except DamagedCheckpoint as error:
+                damage.append(str(error))
+                continue
+            except FileNotFoundError:
+                # A run that is still going has pruned it, and so has written newer ones.
+                if name not in self._checkpoints.names():
+                    return self.latest()
+                damage.append(f"{self._checkpoints / name} cannot be opened.")
+                continue
+            if damage:
+                logger.warning("%s Using the one before it, %s.", " ".join(damage), name)
+            return checkpoint
         if damage:
             raise DamagedCheckpoint(
                 f"{damage[0]} No earlier one is whole. Restore one from a copy."
@@ -164,13 +197,22 @@ class RunFolder:
         return checkpoint and replace(checkpoint, replay=replay)
 
     def best(self) -> Checkpoint | None:
+        """Of the checkpoints that were compared."""
         return _read(self._best) if self._best.exists() else None
+
+    def with_uncompared(self, best: Checkpoint | None) -> Checkpoint | None:
+        """The best once those are counted that the run ended too soon to evaluate."""
+        for name in self._numbered():
+            if _steps_of(name) > max(self.compared, best.tally.steps if best else 0):
+                with suppress(DamagedCheckpoint, FileNotFoundError):
+                    best = better(best, replace(_read(self._checkpoints / name), replay=None))
+        return best
 
     def checkpoint(self, which: Which) -> Checkpoint:
         if which not in ("best", "latest"):
             raise InputError(f"The checkpoint is 'best' or 'latest', not {which!r}.")
         try:
-            best = self.best() if which == "best" else None
+            best = self.with_uncompared(self.best()) if which == "best" else None
         except DamagedCheckpoint as error:
             raise DamagedCheckpoint(f"{error} Try --checkpoint latest.") from None
         checkpoint = best or self.latest()
@@ -180,8 +222,14 @@ class RunFolder:
             )
         return checkpoint
 
-    def _describe(self, described: dict[str, Any]) -> None:
-        (self.location / "run.json").write(json.dumps(described, indent=2).encode())
+    def _numbered(self) -> list[str]:
+        return [name for name in self._checkpoints.names() if _NUMBERED.fullmatch(name)]
+
+    def _describe(self) -> None:
+        """Through the outbox, so that it never tells of a checkpoint that is not yet stored."""
+        keys = ("calls", "began", "code_digest", "compared")
+        described = self._described | {key: getattr(self, key) for key in keys}
+        self.outbox.put(self.location / "run.json", json.dumps(described, indent=2).encode())
 
 
 def require_unused(location: Location) -> None:
@@ -199,6 +247,10 @@ def _encoded(checkpoint: Checkpoint) -> bytes:
     """Without the replay buffer's rows, which have files of their own."""
     replay = checkpoint.replay and checkpoint.replay._replace(columns={})
     return encode(replace(checkpoint, replay=replay))
+
+
+def _steps_of(name: str) -> int:
+    return int(name.partition(".")[0])
 
 
 def _read(file: Location) -> Checkpoint:

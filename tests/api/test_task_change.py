@@ -1,6 +1,8 @@
+import shutil
 from functools import partial
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import a3c
@@ -35,14 +37,26 @@ def rewards_kept(run):
     return columns["rewards"][columns["valid"]]
 
 
-@pytest.mark.parametrize("by", ["argument", "file"])
+def stored_in(run):
+    return {
+        file.relative_to(run): file.read_bytes()
+        for pattern in ("checkpoints/*", "replay/*", "settings.yaml")
+        for file in run.glob(pattern)
+    }
+
+
+@pytest.mark.parametrize("by", ["argument", "file", "edit"])
 def test_another_task_forgets_the_old_ones_steps_returns_and_score(first, tmp_path, by):
-    changes = {"env.scale": -1} if by == "argument" else {"target": written(tmp_path / "new", -1)}
+    changes = {"argument": {"env.scale": -1}, "file": {"target": written(tmp_path / "new", -1)}}
+    if by == "edit":
+        shutil.copy(tmp_path / "new/env.py", tmp_path / "old/env.py")
+    changes, before = changes.get(by, {}), stored_in(tmp_path / "run")
     second = resumed(first, target_return=0.5, return_window=20, **changes)
     assert (second.reached_target, second.mean_return < 0) == (False, True)
     assert len(rewards_kept(first.run)) == second.steps - first.steps
     assert rewards_kept(first.run).max() == 0
     assert RunFolder.open(first.run).best().score < 0
+    assert stored_in(tmp_path / "run/earlier/call-1") == before
 
     # As if it had been killed before its first checkpoint.
     (tmp_path / f"run/checkpoints/{second.steps:015}.safetensors").unlink()
@@ -54,6 +68,44 @@ def test_a_file_that_has_moved_is_the_same_task(first, tmp_path):
     moved = (tmp_path / "old").rename(tmp_path / "new")
     second = resumed(first, target=f"{moved}/env.py:make")
     assert len(rewards_kept(first.run)) == second.steps
+
+
+def test_a_comment_is_no_change_of_task(first, tmp_path, caplog):
+    (tmp_path / "old/env.py").write_text("# Pays for the bit.\n" + PAYING.format(scale=1))
+    second = resumed(first)
+    assert len(rewards_kept(first.run)) == second.steps
+    assert not (tmp_path / "run/earlier").exists()
+    assert not caplog.text
+
+
+def test_another_time_limit_keeps_the_steps_and_not_the_returns(tmp_path):
+    settings = {"env.max_episode_steps": 10, "environments": 1}
+    first = a3c.train(
+        "Pendulum-v1", algo="sac", workers=0, steps=200, seed=0, out=tmp_path, settings=settings
+    )
+    before, rewards = stored_in(tmp_path), rewards_kept(tmp_path)
+    second = resumed(first, **{"env.max_episode_steps": 20})
+    assert len(rewards_kept(tmp_path)) == second.steps
+    np.testing.assert_array_equal(rewards_kept(tmp_path)[: first.steps], rewards)
+    assert set(RunFolder.open(tmp_path).latest().tally.recent_lengths) == {20}
+    assert stored_in(tmp_path / "earlier/call-1") == before
+
+
+def test_a_smaller_buffer_leaves_a_run_that_has_the_whole_one(first, tmp_path, caplog):
+    resumed(first, replay_size=100)
+    earlier = tmp_path / "run/earlier/call-1"
+    assert len(rewards_kept(first.run)) < 100
+    assert str(earlier) in caplog.text
+    again = a3c.resume(earlier, steps=first.steps + 500, trust_code=True)
+    assert len(rewards_kept(earlier)) == again.steps
+
+
+def test_what_a_run_steps_back_from_is_kept(first, tmp_path):
+    second = resumed(first)
+    (tmp_path / f"run/checkpoints/{second.steps:015}.safetensors").write_bytes(b"torn")
+    before = stored_in(tmp_path / "run")
+    a3c.resume(first.run, steps=first.steps + 1, trust_code=True)
+    assert stored_in(tmp_path / "run/earlier/call-2") == before
 
 
 def test_a_wrapper_with_no_name_that_is_passed_again_is_the_same_task(tmp_path):
