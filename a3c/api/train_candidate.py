@@ -6,7 +6,7 @@ It runs just as its replay stood for: one learner in one environment, in this pr
 import secrets
 import time
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -51,7 +51,9 @@ def train_candidate(
     import numpy as np
 
     from a3c.api.launch import TrainResult
+    from a3c.envs.generators import borrowed_globals, seed_globals
     from a3c.envs.source import find_environment
+    from a3c.envs.torch_settings import standard_torch, users_torch
     from a3c.offline.learners.candidates import candidate_from_values
     from a3c.offline.service.deployed import DeployedLearner
     from a3c.offline.service.deployment import read_deployment
@@ -75,13 +77,22 @@ def train_candidate(
     stored = read_deployment(values, file, trust_code) if file and "deployment" in values else None
     require_unused(out)
 
-    with closing(find_environment(environment, objects).make()) as env:
-        deployment = _deployment_in(env, stored)
-        seed = secrets.randbelow(2**31) if run.seed is None else run.seed
-        deployed = DeployedLearner(candidate, deployment, seed)
-        rng = np.random.default_rng([seed, 1])
-        steps = online_steps(deployed.learner, deployment.interface, env, rng, deployment.window)
-        progress = train_to_end(deployed, steps, run, out / LEARNER_FILE, callback)
+    source = find_environment(environment, objects)
+    seed = secrets.randbelow(2**31) if run.seed is None else run.seed
+    # A learner that the user wrote shares the simulator's torch settings. Ours need their own.
+    is_ours = candidate.code is None or is_algorithm(candidate.code)
+    as_user: Any = users_torch if is_ours and source.runs_users_code else nullcontext
+    with borrowed_globals(), standard_torch() if is_ours else nullcontext():
+        seed_globals(seed)
+        with as_user():
+            env = source.make()
+        with closing(env):
+            deployment = _deployment_in(env, stored)
+            deployed = DeployedLearner(candidate, deployment, seed)
+            rng = np.random.default_rng([seed, 1])
+            ways = deployment.window, environment.action_masks, as_user
+            steps = online_steps(deployed.learner, deployment.interface, env, rng, *ways)
+            progress = train_to_end(deployed, steps, run, out / LEARNER_FILE, callback)
     result = TrainResult.of(out, progress, called_at, needs_trust=candidate.code is not None)
     return replace(result, learner=str(out / LEARNER_FILE))
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from a3c import user_code
+from a3c.credentials import refuse_secrets
 from a3c.errors import InputError, suggest
 from a3c.offline.learners.stored_defaults import reading, stored_defaults
 from a3c.settings.algorithms import ALGORITHM_SETTINGS, settings_class
@@ -65,6 +66,7 @@ def make_candidates(
     learners: Sequence[Any], assignments: Mapping[str, Any], trust_code: bool
 ) -> list[Candidate]:
     """An assignment goes to every learner that takes its key; `NAME.key` goes to one."""
+    refuse_secrets(assignments)
     sketches = [_sketch(learner, trust_code) for learner in learners]
     unused, candidates = set(assignments), []
     for sketch in sketches:
@@ -144,6 +146,8 @@ def _from_values(
             for key, value in kept.items()
             if key not in settings and not (isinstance(grid, dict) and key in grid)
         }
+    else:
+        refuse_secrets(settings)
     if holder:
         user_code.require_trust([*_references(settings)], trust_code, str(holder))
     return replace(sketch, name=name, settings=settings)

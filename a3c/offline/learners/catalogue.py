@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium.spaces import Box, Discrete
 
+from a3c.credentials import revealed
 from a3c.envs.problem import Problem
 from a3c.errors import InputError
 from a3c.offline.learners import bandits
@@ -84,7 +85,7 @@ def has_policy_table(learner: Learner, interface: Interface) -> bool:
 def _bare(candidate: Candidate, interface: Interface, rng: np.random.Generator) -> Any:
     spaces = interface.observation_space, interface.action_space
     if candidate.code is not None and not is_algorithm(candidate.code):
-        return candidate.code(*spaces, rng, **candidate.settings)
+        return candidate.code(*spaces, rng, **revealed(candidate.settings))
     if candidate.algo == SAVED_RUN:
         return _saved_run(candidate, candidate, interface, rng)
     if candidate.algo in LEARNER_SETTINGS:

@@ -29,6 +29,7 @@ class Checked:
             if not hasattr(learner, needed):
                 raise InputError(f"{type(learner).__name__} needs a method `{needed}`.")
         self._begins = hasattr(learner, "begin_episode")
+        self.has_memory = getattr(learner, "remember", None) is not None
         self._rolls_back = hasattr(learner, "snapshot") and hasattr(learner, "restore")
 
     @cached_property
@@ -111,6 +112,11 @@ class Checked:
 
     def observe(self, step: Step) -> None:
         self.learner.observe(step)
+
+    def remember(self, step: Step) -> None:
+        """Moves its memory on by a step that it does not learn from, or not yet."""
+        if self.has_memory:
+            self.learner.remember(step)
 
     def snapshot(self) -> Any:
         if self._rolls_back:

@@ -13,19 +13,27 @@ from a3c.offline.logged.interface import Step
 
 
 class Conducted:
-    """`update_every` holds steps back until that many episodes have ended. `max_ratio` keeps the
-    probability of every action within that factor of the reference policy's."""
+    """`update_every` holds steps back until that many episodes have ended, though not from the
+    learner's memory. `max_ratio` keeps the probability of every action within that factor of the
+    reference policy's."""
 
     def __init__(
         self, inner: Checked, update_every: int | None, reference: Any, max_ratio: float | None
     ) -> None:
         self.inner, self._update_every = inner, update_every
         self.reference, self.max_ratio = reference, max_ratio
+        # A reference learns nothing, but a recurrent one must follow the episode too.
+        self.follower = reference if getattr(reference, "has_memory", False) else None
         self.updates = "episode" if update_every else inner.updates
+        if inner.has_memory or self.follower:
+            self.updates = "step"
         self.waiting: list[Step] = []
         self.waiting_episodes = 0
-        self.begin_episode = inner.begin_episode
-        self.snapshot, self.restore = inner.snapshot, inner.restore
+
+    def begin_episode(self) -> None:
+        self.inner.begin_episode()
+        if self.follower:
+            self.follower.begin_episode()
 
     def probabilities(
         self, observation: Any, available: np.ndarray | None = None
@@ -55,19 +63,35 @@ class Conducted:
         return float(gaussian_log_density(*self.gaussian(observation), np.ravel(action)))
 
     def observe(self, step: Step) -> None:
+        if self.follower:
+            self.follower.remember(step)
         if self._update_every is None:
             self.inner.observe(step)
             return
-        # Environments and services reuse their arrays.
-        self.waiting.append(Step(*map(_kept, step)))
+        self.inner.remember(step)
+        self.waiting.append(Step(*map(kept, step)))
         self.waiting_episodes += bool(step.terminated or step.truncated)
         if self.waiting_episodes == self._update_every:
             for held in self.waiting:
                 self.inner.observe(held)
             self.waiting, self.waiting_episodes = [], 0
 
+    def snapshot(self) -> Any:
+        followed = self.follower and self.follower.snapshot()
+        # The list only grows until it is replaced, so its length stands for a copy.
+        held = self.waiting, len(self.waiting), self.waiting_episodes
+        return self.inner.snapshot(), followed, held
 
-def _kept(value: Any) -> Any:
+    def restore(self, state: Any) -> None:
+        own, followed, (self.waiting, length, self.waiting_episodes) = state
+        del self.waiting[length:]
+        self.inner.restore(own)
+        if self.follower:
+            self.follower.restore(followed)
+
+
+def kept(value: Any) -> Any:
+    """Environments and services reuse their arrays."""
     if isinstance(value, np.ndarray):
         return value.copy()
     return copy.deepcopy(value) if isinstance(value, dict | tuple) else value

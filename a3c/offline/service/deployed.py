@@ -9,6 +9,7 @@ from typing import Any, SupportsFloat
 import numpy as np
 from gymnasium import Space, spaces
 
+from a3c.envs.masks import MASK_KEY, flat_mask
 from a3c.errors import InputError
 from a3c.offline.learners.candidates import Candidate
 from a3c.offline.learners.catalogue import bare_part, build_learner
@@ -81,7 +82,9 @@ class DeployedLearner:
         self._learn(shown)
 
     def _situation(self, observation: Any, available: Any) -> tuple[Any, np.ndarray | None]:
-        interface = self._interface
+        interface, space = self._interface, self._interface.observation_space
+        if available is None and not self._draws and isinstance(space, spaces.Dict):
+            available = flat_mask(observation[MASK_KEY]) if MASK_KEY in space.spaces else None
         return encode_observation(observation, interface), encode_available(available, interface)
 
     def _encoded(self, fields: Mapping[str, Any]) -> Step:
@@ -101,14 +104,15 @@ class DeployedLearner:
         here, there = fields.get("observation"), fields.get("next_observation")
         if there is None and not (terminated or truncated):
             raise InputError("A step needs next_observation, unless it is terminated or truncated.")
+        seen, mask = self._situation(here, fields.get("available"))
         return Step(
-            encode_observation(here, interface),
+            seen,
             encode_action(fields["action"], interface),
             -float(reward) if self._deployment.costs else float(reward),
             encode_observation(here if there is None else there, interface),
             terminated,
             truncated,
-            encode_available(fields.get("available"), interface),
+            mask,
         )
 
     def _learn(self, step: Step) -> None:
@@ -128,6 +132,7 @@ class DeployedLearner:
             "settings": file_values(self._candidate, self._deployment),
             "learner": _state_of(bare_part(self.learner)),
             "waiting": (held.waiting, held.waiting_episodes) if held else None,
+            "reference": held.follower.learner.state() if held and held.follower else None,
             "draws": list(self._draws.awaited) if self._draws else [],
             "clock": self._clock,
             "rng": self._rng.bit_generator.state,
@@ -139,6 +144,8 @@ class DeployedLearner:
         if isinstance(self.learner, Conducted):
             steps, self.learner.waiting_episodes = state["waiting"]
             self.learner.waiting = [Step(*step) for step in steps]
+            if self.learner.follower and state.get("reference"):
+                self.learner.follower.learner.load_state(state["reference"])
         if self._draws:
             self._draws.awaited.extend(state.get("draws", ()))
         self._clock, self._rng.bit_generator.state = state["clock"], state["rng"]

@@ -1,12 +1,13 @@
 """The log's own labels, turned into the values that a learner saw in replay."""
 
 from collections.abc import Mapping, Sequence
+from itertools import compress
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from a3c.envs.masks import flat_mask
+from a3c.envs.masks import as_flags, flat_mask
 from a3c.envs.spaces import width
 from a3c.errors import InputError, suggest
 from a3c.offline.learners.parts import offered_options
@@ -69,9 +70,9 @@ def encode_available(available: Any, interface: Interface) -> np.ndarray | None:
     if not interface.actions:
         return _flags_of_parts(available, interface.action_space)
     if isinstance(available, Mapping):
-        available = {action for action, offered in available.items() if offered}
+        available = set(compress(available, as_flags([*available.values()])))
     if _are_flags(available, interface):
-        mask = np.array(available, bool)
+        mask = as_flags(available)
     else:
         offered = [encode_action(action, interface) for action in available]
         mask = np.isin(np.arange(interface.actions) + interface.first_action, offered)

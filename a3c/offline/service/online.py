@@ -1,15 +1,19 @@
 """The online run that a replay stands for: one learner, one environment, one episode at a time."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
 from gymnasium import Env, spaces
 
+from a3c.envs.conformance import checked_mask
+from a3c.envs.masks import MASK_KEY, mask_source
 from a3c.envs.spaces import within_bounds
 from a3c.errors import A3CError
 from a3c.offline.learners.catalogue import Learner
+from a3c.offline.learners.conduct import kept
 from a3c.offline.learners.greedy import choose
 from a3c.offline.logged.interface import Interface, Step
 
@@ -37,17 +41,25 @@ def online_steps(
     env: Env,
     rng: np.random.Generator,
     window: int | None = None,
+    action_masks: bool = True,
+    as_user: Callable[[], AbstractContextManager[None]] = nullcontext,
 ) -> Iterator[tuple[float, bool]]:
     """Learns without end. Gives each step's reward, and whether it ended an episode."""
-    space = env.action_space
-    observation, info = env.reset(seed=int(rng.integers(2**31)))
+    space, name = env.action_space, env.spec.id if env.spec else type(env.unwrapped).__name__
+    obeys, source = action_masks and not isinstance(space, spaces.Box), mask_source(env, {})
+    with as_user():
+        observation, info = env.reset(seed=int(rng.integers(2**31)))
     clock = 0
     learner.begin_episode()
     while True:
-        mask = np.asarray(info["action_mask"], bool) if "action_mask" in info else None
+        observation, mask = kept(observation), None
+        if obeys and (source or (info and info.get(MASK_KEY) is not None)):
+            with as_user():
+                mask = checked_mask(name, env, source or "info", observation, info)
         action = sample_action(learner, interface, observation, mask, rng)
         bounded = within_bounds(space, action) if isinstance(space, spaces.Box) else action
-        following, given, terminated, truncated, info = env.step(bounded)
+        with as_user():
+            following, given, terminated, truncated, info = env.step(bounded)
         reward, clock = float(given), clock + 1
         if not math.isfinite(reward):
             raise A3CError(f"The environment gave the reward {reward} at step {clock}.")
@@ -61,4 +73,5 @@ def online_steps(
         yield reward, ended
         observation = following
         if ended:
-            (observation, info), clock = env.reset(), 0
+            with as_user():
+                (observation, info), clock = env.reset(), 0
