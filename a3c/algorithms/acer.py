@@ -60,9 +60,8 @@ class ACER:
         behaviour = array(torch.from_numpy(steps.policies).softmax(-1))
         taken = q[chosen].reshape(steps.valid.shape)
         ratios = (policy[chosen] / (behaviour[chosen] + _TINY)).reshape(taken.shape)
-        rewards = self._experience.scaled(steps.rewards, steps.terminated)
         targets = retrace(
-            *(rewards, taken, values, ratios, steps.terminated, steps.ended),
+            *(steps.rewards, taken, values, ratios, steps.terminated, steps.ended),
             *(settings.gamma, settings.trace_lambda),
         )
 

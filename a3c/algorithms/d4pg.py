@@ -25,8 +25,8 @@ from a3c.settings.algorithms.ddpg import D4PGSettings
 class D4PG:
     def __init__(self, replica: Replica, settings: D4PGSettings, rng: np.random.Generator) -> None:
         self._network, self._settings = replica.network, settings
-        limit = settings.value_limit
-        self._atoms = torch.linspace(-limit, limit, settings.atoms, device=replica.network.device)
+        limit, device = settings.value_limit, replica.network.device
+        self._atoms = torch.linspace(-limit, limit, settings.atoms, device=device).float()
         self.carried: dict[str, Any] = {}
         self._experience = Experience(replica, settings, rng, self.carried)
         self._critic = Critics(replica, settings, rng, self.carried, outputs=settings.atoms)

@@ -1,15 +1,16 @@
 """From rollouts to replayed batches, at a fixed number of updates for each step."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from torch import Tensor
 
 from a3c.algorithms.replay_buffer import ReplayBuffer
+from a3c.algorithms.rewards import RewardScale
 from a3c.algorithms.rollout import Rollout
 from a3c.maths.off_policy import n_step_returns
-from a3c.maths.returns import normalised_rewards, rewards_are_void
 from a3c.networks.replica import Replica
 from a3c.settings.algorithms.experience import ExperienceSettings
 
@@ -53,11 +54,12 @@ class Experience:
 
     @property
     def has_signal(self) -> bool:
-        """Whether the rewards have said anything. Until then, updates would only follow noise."""
-        known = self._replica.statistics.get("return")
-        if not self._settings.normalise_returns:
-            return True
-        return known is not None and not rewards_are_void(known, self._settings.centre_values)
+        """Whether rewards have varied. Until then, updates would only follow noise."""
+        return self._scale.has_signal
+
+    @property
+    def _scale(self) -> RewardScale:
+        return RewardScale.of(self._replica.statistics, self._settings)
 
     def add(self, rollout: Rollout, group: int = 1) -> int:
         """Keep these steps. Gives the updates that are now due, in whole groups of this size."""
@@ -73,20 +75,11 @@ class Experience:
         )
         return due - done if self.has_signal else 0
 
-    def scaled(self, rewards: np.ndarray, terminated: np.ndarray) -> np.ndarray:
-        """By today's statistics, so that old and new steps agree."""
-        settings = self._settings
-        if not settings.normalise_returns:
-            return rewards
-        known = self._replica.statistics["return"]
-        return normalised_rewards(
-            rewards, terminated, known, settings.gamma, settings.centre_values
-        )
-
     def sequences(self, length: int) -> Rollout:
-        """One minibatch, with its rewards unscaled like those of a fresh rollout."""
+        """One minibatch, with its rewards normalised like those of a fresh rollout."""
         numbers, _ = self.buffer.sample(max(1, self._settings.minibatch // length), self._rng)
-        return self.buffer.sequences(numbers, length)
+        steps = self.buffer.sequences(numbers, length)
+        return replace(steps, rewards=self._scale.apply(steps.rewards, steps.terminated))
 
     def transitions(self, batches: int, steps: int) -> Iterator[Transitions]:
         """This many minibatches, whose returns are of up to this many steps."""
@@ -110,7 +103,7 @@ class Experience:
         windows = buffer.windows(numbers, steps)
         terminated = buffer.take("terminated", windows)
         returns, discounts, lengths = n_step_returns(
-            self.scaled(buffer.take("rewards", windows), terminated),
+            self._scale.apply(buffer.take("rewards", windows), terminated),
             terminated,
             terminated | buffer.take("truncated", windows),
             settings.gamma,

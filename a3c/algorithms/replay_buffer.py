@@ -40,6 +40,9 @@ class ReplayBuffer:
         copies, times = np.nonzero((valid | after).T)
         given = vars(rollout) | dict(zip(self._leaves, rollout.observations, strict=True))
         given |= {"valid": valid, "truncated": rollout.truncated | ~valid[1:]}
+        if rollout.raw_rewards is not None:
+            # They are normalised as they are replayed, so that old and new steps agree.
+            given["rewards"] = rollout.raw_rewards
         # A last observation's row repeats the step before, which keeps it within its spaces.
         columns = {
             name: given[name][np.minimum(times, len(given[name]) - 1), copies]

@@ -27,6 +27,8 @@ class Rollout:
     truncated: np.ndarray  # [T, N]
     life_lost: np.ndarray  # [T, N]
     valid: np.ndarray  # [T, N]
+    # [T, N]: the rewards before they were normalised, if they were.
+    raw_rewards: np.ndarray | None = field(default=None, kw_only=True)
     # False while the run's rewards have told it nothing. Adam and standardised advantages would
     # blow the remaining noise up into full steps, which kill ReLUs before any reward comes.
     has_signal: bool = field(default=True, kw_only=True)
@@ -78,5 +80,6 @@ def side_by_side(rollouts: Sequence[Rollout]) -> Rollout:
         column("truncated") | ((left <= 1) & (lengths < length)),
         column("life_lost"),
         column("valid") & (left > 0),
+        raw_rewards=None if rollouts[0].raw_rewards is None else column("raw_rewards"),
         has_signal=any(rollout.has_signal for rollout in rollouts),
     )

@@ -102,6 +102,8 @@ def start_run(order: Order, location: Location, call: "Call") -> "TrainResult":
 
 def resolve(values: dict[str, Any], probed: "Probe", code: user_code.Code) -> TrainingSettings:
     """Fill in the defaults that depend on the environment."""
+    from a3c.training.buffer import require_rollout_fits
+
     given = TrainingSettings.parse(values)
     # A timing must not decide anything in a run that has to be reproducible.
     measured = probed.usual_copies if given.run.workers == 0 else probed.affordable_copies
@@ -119,4 +121,6 @@ def resolve(values: dict[str, Any], probed: "Probe", code: user_code.Code) -> Tr
     if "decay_steps" not in algorithm.model_fields_set:
         algorithm = algorithm.model_copy(update={"decay_steps": steps})
     probed.problem.require_fit(algorithm)
+    if algorithm.rollout != "episode":
+        require_rollout_fits(probed.problem, copies, algorithm.rollout)
     return replace(TrainingSettings.parse(values | filled), algorithm=algorithm)

@@ -55,6 +55,6 @@ def _summary(result: "TrainResult") -> str:
 
 
 def _number(value: float | None) -> str:
-    return (
-        "(no episode has ended)" if value is None else f"{value:,.{1 if abs(value) >= 10 else 3}f}"
-    )
+    if value is None:
+        return "(the first episodes have not all ended)"
+    return f"{value:,.{1 if abs(value) >= 10 else 3}f}"

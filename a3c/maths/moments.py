@@ -1,6 +1,6 @@
-"""Running means and variances that can be merged exactly."""
+"""Running statistics that can be merged exactly."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -11,19 +11,32 @@ class Moments(NamedTuple):
     variance: np.ndarray
 
 
+class Extremes(NamedTuple):
+    low: np.ndarray
+    high: np.ndarray
+
+
+Statistic = TypeVar("Statistic", Moments, Extremes)
+
+
 def moments_of(batch: np.ndarray) -> Moments:
     """The moments of [B, …] over its first axis."""
     values = batch.astype(np.float64)
+    # Measured from the first row, a constant has no rounding error to pass for variance.
+    origin = values[0].copy()
+    values -= origin
     mean = values.mean(axis=0)
     values -= mean
     variance = np.einsum("b...,b...->...", values, values) / len(batch)
-    return Moments(float(len(batch)), np.asarray(mean), np.asarray(variance))
+    return Moments(float(len(batch)), np.asarray(origin + mean), np.asarray(variance))
 
 
-def merge(first: Moments | None, second: Moments) -> Moments:
-    """The moments of both sets of samples together."""
+def merge(first: Statistic | None, second: Statistic) -> Statistic:
+    """The statistic of both sets of samples together."""
     if first is None:
         return second
+    if isinstance(first, Extremes):
+        return Extremes(np.minimum(first.low, second.low), np.maximum(first.high, second.high))
     samples = first.samples + second.samples
     share = second.samples / samples
     gap = second.mean - first.mean

@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from a3c.maths.moments import Moments
-
 
 def discounted_sums(terms: np.ndarray, decay: np.ndarray) -> np.ndarray:
     """xₜ = termₜ + decayₜ · xₜ₊₁, all [T, N]."""
@@ -68,9 +66,9 @@ def discount_weights(
 
 
 def running_returns(
-    rewards: np.ndarray, ended: np.ndarray, before: np.ndarray, gamma: float
+    rewards: np.ndarray, ended: np.ndarray, before: np.ndarray, gamma: float | np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Gₜ = γ Gₜ₋₁ + rₜ within each episode, [T, N], and the [N] to pass as the next `before`."""
+    """Gₜ = γ Gₜ₋₁ + rₜ within each episode, [T, …, N], and what to pass as the next `before`."""
     sums = np.empty(rewards.shape)
     for t, goes_on in enumerate(~ended):
         sums[t] = gamma * before + rewards[t]
@@ -78,23 +76,8 @@ def running_returns(
     return sums, before
 
 
-def normalised_rewards(
-    rewards: np.ndarray, terminated: np.ndarray, known: Moments, gamma: float, centre: bool
+def shifted_rewards(
+    rewards: np.ndarray, terminated: np.ndarray, gamma: float, shift: float
 ) -> np.ndarray:
-    """Rewards under which every value V becomes (V − c) / size, and the best policy is unchanged.
-
-    `known` holds the moments of (running return, reward, terminated). The size is that of the
-    running return. With `centre`, c is the value of an average state: a network whose outputs are
-    near zero is then right on average, and its first advantages are not one common error.
-    """
-    mean_return, mean_reward, termination_rate = known.mean
-    size = np.sqrt(known.variance[0] + mean_return**2)
-    average_value = centre * mean_reward / max(1 - gamma * (1 - termination_rate), 1e-3)
-    return (rewards - average_value * (1 - gamma * ~terminated)) / (size or 1.0)
-
-
-def rewards_are_void(known: Moments, centre: bool) -> bool:
-    """Whether all rewards so far normalise to zero: zeros, or a constant that never ends."""
-    _, mean_reward, termination_rate = known.mean
-    constant = known.variance[1] <= 1e-20 * mean_reward**2
-    return bool(constant and (mean_reward == 0 or (centre and termination_rate == 0)))
+    """Rewards under which every value V becomes V − shift, so the best policy is unchanged."""
+    return rewards - shift * (1 - gamma * ~terminated)

@@ -75,9 +75,10 @@ def _ones_at(slots: Tensor, width: int, for_heads: bool) -> Tensor:
     """Wide rows that go straight to the heads are sparse, and cost the same for any width."""
     rows, device = slots.shape[0], slots.device
     if not for_heads or width <= _MOST_ONE_HOT or torch.compiler.is_exporting():
-        return torch.zeros(rows, width, device=device).scatter(1, slots, 1.0)
+        return torch.zeros(rows, width, device=device, dtype=torch.float32).scatter(1, slots, 1.0)
     row_of = torch.arange(rows, device=device).repeat_interleave(slots.shape[1])
-    places, ones = torch.stack([row_of, slots.flatten()]), torch.ones(len(row_of), device=device)
+    places = torch.stack([row_of, slots.flatten()])
+    ones = torch.ones_like(row_of, dtype=torch.float32)
     return torch.sparse_coo_tensor(
         places, ones, (rows, width), is_coalesced=True, check_invariants=True
     )

@@ -134,7 +134,7 @@ class PolicyValueNetwork(nn.Module):
             elif bfloat16 and isinstance(module, Trunk):
                 module.encoder.bfloat16()
                 module.dense[:1].bfloat16()
-            elif bfloat16 and isinstance(module, ImageNormaliser):
+            elif bfloat16 and isinstance(module, ImageNormaliser) and module.takes_bytes:
                 module.mean = module.mean.bfloat16()
 
     def shared_tensors(self) -> dict[str, Tensor]:

@@ -31,7 +31,7 @@ class Replica:
         placement: Placement = Placement(),
         code: user_code.Code | None = None,
     ) -> None:
-        with torch.random.fork_rng(devices=[]), one_thread():
+        with torch.random.fork_rng(devices=[]), one_thread(), _float32_by_default():
             torch.default_generator.manual_seed(seed)
             self.network = PolicyValueNetwork(problem, settings, code or {})
         named = self.network.shared_tensors()
@@ -115,6 +115,17 @@ def one_thread() -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(before)
+
+
+@contextmanager
+def _float32_by_default() -> Iterator[None]:
+    """A simulator in the same process may have chosen another default."""
+    before = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(before)
 
 
 def _uses_bfloat16(problem: Problem, settings: NetworkSettings, placement: Placement) -> bool:

@@ -1,15 +1,16 @@
 """A network's numbers as they travel and are stored. Nothing here needs torch."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from a3c.errors import InputError
-from a3c.maths.moments import Moments
 
 # The name and shape of each parameter, in the order of the flat array.
 Layout = dict[str, tuple[int, ...]]
-Statistics = dict[str, Moments]
+# Each is a `Moments` or an `Extremes`.
+Statistics = dict[str, Any]
 
 
 @dataclass(frozen=True)

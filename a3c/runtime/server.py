@@ -74,7 +74,7 @@ class ParameterServer:
 
     def join(self, serial: int, layout: Layout, initial: Weights) -> Weights | None:
         self._hear(serial).joined = True
-        return self._store.join(layout, initial)
+        return self._store.join(layout, initial, serial)
 
     def push(self, serial: int, packed: bytes | Push) -> Any:
         weights = self._store.push(self._receive(serial, packed))
@@ -89,7 +89,7 @@ class ParameterServer:
         for contact in self._contacts.values():
             contact.silence = max(0.0, self._reported_at - contact.heard_at)
         self._reported_at = time.monotonic()
-        self._store.workers = sum(contact.joined for contact in self._contacts.values())
+        self._store.keep(self._contacts.keys())
         return self._store.report(), self._contacts
 
     def checkpoint(self, replay_from: int) -> Checkpoint | None:
@@ -101,7 +101,7 @@ class ParameterServer:
     def _receive(self, serial: int, packed: bytes | Push) -> Push:
         push: Push = unpacked(packed)
         self._hear(serial).record.count(push)
-        return push
+        return push._replace(worker=serial)
 
     def _packed(self, weights: Weights | None) -> bytes | list[ray.ObjectRef] | None:
         """Once for all the workers that get these weights. A node then fetches them once too."""

@@ -19,8 +19,6 @@ class Travel:
     actor: Literal["policy", "uniform"] = "policy"
     # The algorithm's `trials` are played on fixed seeds, and it learns from those episodes.
     scenarios: bool = False
-    # It keeps experience, so it gets rewards unscaled, and scales them as it uses them.
-    replay: bool = False
 
 
 @dataclass(frozen=True)

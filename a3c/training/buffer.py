@@ -13,6 +13,18 @@ from a3c.errors import InputError
 from a3c.networks.inputs import Inputs
 
 MAX_BYTES = 4 << 30
+_UPDATE_BYTES = 2000
+
+
+def require_rollout_fits(problem: Problem, copies: int, steps: int) -> None:
+    """A buffer grows by doubling, and an update holds a few hundred numbers for each step."""
+    row = problem.traits(copies).observation_bytes + 8 * width(problem.action_space)
+    if (needed := steps * copies * (2 * row + _UPDATE_BYTES)) > MAX_BYTES:
+        raise InputError(
+            f"A rollout of {steps:,} steps in {copies} environments needs about "
+            f"{needed / 2**30:,.0f} GB, and the limit is {MAX_BYTES >> 30}. Lower `rollout` or "
+            "`environments`."
+        )
 
 
 class RolloutBuffer:

@@ -8,14 +8,16 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
+from gymnasium import spaces
 
 from a3c.algorithms.contract import Segment
+from a3c.envs.spaces import is_image
 from a3c.errors import InputError
-from a3c.maths.moments import Moments
-from a3c.networks.weights import Layout, Weights
+from a3c.maths.moments import Extremes, Moments
+from a3c.networks.weights import Layout, Statistics, Weights
 from a3c.settings.run import RunSettings
 
-FORMAT = 1
+FORMAT = 2
 
 
 @dataclass
@@ -102,10 +104,15 @@ def _assemble(tensors: dict[str, np.ndarray], described: dict) -> Checkpoint:
     if checksum(tensors) != described["crc32"]:
         raise ValueError("its checksum does not match")
     named = {name: tensors[f"parameters/{name}"] for name in described["parameters"]}
-    statistics = {}
+    statistics: Statistics = {}
     for name in described["statistics"]:
-        samples, mean, variance = (tensors[f"statistics/{name}/{part}"] for part in Moments._fields)
-        statistics[name] = Moments(float(samples), mean, variance)
+        parts = under(tensors, f"statistics/{name}/")
+        if "low" in parts:
+            statistics[name] = Extremes(**parts)
+            continue
+        statistics[name] = Moments(float(parts["samples"]), parts["mean"], parts["variance"])
+        if described["format"] == 1 and name.startswith("observation."):
+            statistics[name] = _with_floor_of_format_1(statistics[name])
     flat = np.concatenate([values.ravel() for values in named.values()])
     span = described.get("replay")
     return Checkpoint(
@@ -117,6 +124,15 @@ def _assemble(tensors: dict[str, np.ndarray], described: dict) -> Checkpoint:
         under(tensors, "carried/"),
         Segment(span[0], span[1], span[2], under(tensors, "replay/")) if span else None,
     )
+
+
+def _with_floor_of_format_1(moments: Moments) -> Moments:
+    """Those weights learned from observations that were divided by no less than this floor."""
+    mean, variance = moments.mean, moments.variance
+    if is_image(spaces.Box(0, 1, mean.shape)):
+        floor = 1e-4 * np.mean(mean**2) + 1e-12
+        return moments._replace(variance=variance + max(0, floor - variance.mean()))
+    return moments._replace(variance=np.asarray(variance + (1e-5 * mean) ** 2 + 1e-16))
 
 
 def metadata_of(data: bytes) -> Any:

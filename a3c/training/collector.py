@@ -13,8 +13,7 @@ from a3c.episodes.steps import Steps
 from a3c.errors import InputError
 from a3c.networks.inputs import Inputs
 from a3c.training.buffer import RolloutBuffer
-
-MAX_EPISODE_STEPS = 100_000
+from a3c.training.cohorts import MAX_EPISODE_STEPS
 
 
 class Actor(Protocol):
@@ -33,8 +32,7 @@ class Actor(Protocol):
 class Collected(NamedTuple):
     rollout: Rollout
     steps: int
-    returns: list[float]  # of the episodes that ended
-    lengths: list[int]
+    episodes: int  # that ended
     environment_seconds: float
 
 
@@ -42,8 +40,6 @@ class Collector:
     # Of the episode that each environment is in.
     _memory: np.ndarray
     _ended: np.ndarray
-    _returns: np.ndarray
-    _lengths: np.ndarray
 
     def __init__(
         self,
@@ -77,8 +73,6 @@ class Collector:
         wanted = np.inf if length == "episode" else (length - 0.5) * environments.count
         memory_before = self._memory
         policies: list[np.ndarray] = []
-        returns: list[float] = []
-        lengths: list[int] = []
         steps = 0
         while steps < wanted and not (whole_episodes and self._ended.all()):
             if not keep_going():
@@ -99,16 +93,11 @@ class Collector:
             buffer.see(environments.observations, environments.available, first=self._ended)
             policies.append(policy)
             steps += int(np.count_nonzero(valid))
-            self._returns += outcome.rewards * valid
-            self._lengths += valid
             ended = (outcome.terminated | outcome.truncated) & valid
-            if np.count_nonzero(ended):
-                returns += self._returns[ended].tolist()
-                lengths += self._lengths[ended].tolist()
-                self._returns[ended] = self._lengths[ended] = 0
             self._ended = self._ended | ended if whole_episodes else ended
         rollout = buffer.rollout(memory_before, np.array(policies))
-        return Collected(rollout, steps, returns, lengths, environment_seconds)
+        episodes = int(np.count_nonzero(rollout.ended & rollout.valid))
+        return Collected(rollout, steps, episodes, environment_seconds)
 
     def steps_to_record(self, rollout: Rollout, weight_version: int) -> Steps:
         distribution = self._actor.distribution
@@ -134,5 +123,3 @@ class Collector:
         self._buffer.see(environments.observations, environments.available, first=True)
         self._memory = self._actor.empty_memory(environments.count)
         self._ended = np.zeros(environments.count, bool)
-        self._returns = np.zeros(environments.count)
-        self._lengths = np.zeros(environments.count, np.int64)

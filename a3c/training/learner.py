@@ -65,6 +65,8 @@ class AlgorithmLearner:
         steady = (self._length == "episode" or not learning) and not self._settings.lstm
         self.updates = "episode" if steady else "step"
         self.takes_batches = not self._settings.lstm and isinstance(observation_space, LEAF_SPACES)
+        # A step that `update_every` holds back moves the memory at once, and is observed later.
+        self.remember = self._move_memory if self._settings.lstm else None
 
         replica = Replica(self.problem, self._settings, int(rng.integers(2**63)), code=code)
         own = make_algorithm(algorithm, replica, self._settings, rng, code) if learning else None
@@ -132,12 +134,14 @@ class AlgorithmLearner:
         means, deviations = np.split(described, 2, axis=-1)
         return means, deviations
 
-    def draw_action(self, observation: Any, rng: np.random.Generator) -> np.ndarray:
-        policy, _ = self._actor.policy(self._inputs(observation), self._memory)
+    def draw_action(
+        self, observation: Any, rng: np.random.Generator, available: Any = None
+    ) -> np.ndarray:
+        policy, _ = self._actor.policy(self._inputs(observation, available), self._memory)
         return self._actor.distribution.sample(policy, rng)[0]
 
-    def log_density(self, observation: Any, action: Any) -> float:
-        described = self._described(observation, None)
+    def log_density(self, observation: Any, action: Any, available: Any = None) -> float:
+        described = self._described(observation, available)
         distribution = self._actor.distribution
         return float(distribution.log_likelihood(described, np.asarray(action)[None])[0])
 
@@ -149,8 +153,10 @@ class AlgorithmLearner:
         with one_thread():
             return self._actor.distribution.describe(self._actor.policy(inputs, self._memory)[0])
 
-    def log_densities(self, observations: np.ndarray, actions: np.ndarray) -> np.ndarray:
-        described = self.describe_batch(observations, None)
+    def log_densities(
+        self, observations: np.ndarray, actions: np.ndarray, available: np.ndarray | None = None
+    ) -> np.ndarray:
+        described = self.describe_batch(observations, available)
         return self._actor.distribution.log_likelihood(described, actions)
 
     def begin_episode(self) -> None:
@@ -160,9 +166,7 @@ class AlgorithmLearner:
     def observe(self, step: Any) -> None:
         ended = step.terminated or step.truncated
         if self._settings.lstm:
-            network = self._replica.network
-            _, memory = network.policy(self._inputs(step.observation), self._memory)
-            self._memory = network.empty_memory(1) if ended else memory
+            self._move_memory(step)
         if not self._learning:
             return
         self._pending.append(KeptStep(step))
@@ -203,6 +207,11 @@ class AlgorithmLearner:
         while arrays := under(state, f"pending/{len(self._pending)}/"):
             self._pending.append(KeptStep.from_arrays(arrays, self.problem))
 
+    def _move_memory(self, step: Any) -> None:
+        network = self._replica.network
+        _, memory = network.policy(self._inputs(step.observation), self._memory)
+        self._memory = network.empty_memory(1) if step.terminated or step.truncated else memory
+
     def _carried(self) -> dict[str, np.ndarray]:
         """What a worker would hold, which is in no checkpoint."""
         packer = self._packer
@@ -240,7 +249,7 @@ class AlgorithmLearner:
         steps, self._pending = self._pending, []
         with one_thread():
             payload, statistics = self._packer.pack(self._rollout(steps))
-            push = Push(payload, statistics, self._replica.version, len(steps), 0, [], [], {})
+            push = Push(payload, statistics, self._replica.version, len(steps), 0, None, {})
             self._take(self._store.push(push))
         self._memory_before = self._memory
         # Nobody reads the store's metrics here, and they must not pile up.

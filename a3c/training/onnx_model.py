@@ -44,7 +44,7 @@ class _Exported(nn.Module):
         policy, _, memory = self.network(
             [given[name] for name in self._leaves],
             torch.cat(masks, 1) if masks else None,
-            given.get("memory", torch.zeros(rows, 0)),
+            given.get("memory", torch.zeros(rows, 0, dtype=torch.float32)),
             torch.zeros(rows, dtype=torch.bool),
         )
         outputs = self.network.distribution.summary(policy)

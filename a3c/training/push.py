@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from a3c.algorithms.contract import Algorithm, Update
-from a3c.algorithms.rewards import RewardScale
+from a3c.algorithms.rewards import RewardNormaliser
 from a3c.algorithms.rollout import Rollout
 from a3c.errors import InputError
 from a3c.networks.weights import Statistics
 from a3c.settings.algorithms.base import AlgorithmSettings
+from a3c.training.cohorts import Cohorts
 
 if TYPE_CHECKING:
     from a3c.networks.replica import Replica
@@ -22,9 +23,9 @@ class Push(NamedTuple):
     version: int  # of the weights that it was made with
     steps: int
     episodes: int  # that ended in those steps
-    returns: list[float]  # of the policy's episodes that ended, which need not be the same ones
-    lengths: list[int]
+    cohorts: Cohorts | None  # of the policy's own episodes, which need not be the same ones
     seconds: dict[str, float]  # by what they were spent on
+    worker: int = 0  # filled in by the server
 
     @property
     def size(self) -> int:
@@ -39,7 +40,7 @@ class Packer:
         self, replica: "Replica", settings: AlgorithmSettings, algorithm: Algorithm | None
     ) -> None:
         """With no `algorithm` on this side, the payload is the experience itself."""
-        self.rewards, self.algorithm = RewardScale(settings), algorithm
+        self.rewards, self.algorithm = RewardNormaliser(settings), algorithm
         self._replica = replica
 
     def pack(

@@ -3,17 +3,19 @@
 import copy
 import math
 import time
+from collections.abc import Collection
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from a3c.errors import A3CError
-from a3c.maths.moments import merge
+from a3c.maths.moments import Moments, merge
 from a3c.networks.weights import Layout, Statistics, Weights, require_same_layout
 from a3c.settings.optimiser import OptimiserSettings
 from a3c.settings.run import RunSettings
 from a3c.training.checkpoint import Checkpoint, Tally
+from a3c.training.cohorts import CohortQueue
 from a3c.training.optimiser import Measured, Pool, apply_update, measured
 from a3c.training.progress import Gauges, Progress
 from a3c.training.push import Push
@@ -39,8 +41,8 @@ class ParameterStore:
     ) -> None:
         """`so_far` is the last report of a store that this one replaces within a call."""
         self._run, self._settings, self._learner = run, optimiser, learner
-        # Those that have joined. Whoever loses one lowers this.
-        self.workers = 0
+        self._workers: set[int] = set()
+        self._cohorts = CohortQueue()
         self._has_weights = False
         self._tally = Tally()
         if start:
@@ -53,16 +55,22 @@ class ParameterStore:
         self._bad_pushes_in_a_row = 0
         self._gauges = Gauges(self._seconds_before, self._tally.steps)
 
-    def join(self, layout: Layout, initial: Weights) -> Weights | None:
+    def join(self, layout: Layout, initial: Weights, worker: int = 0) -> Weights | None:
         """The weights for a new worker. The first one of a new run supplies them."""
         if not self._has_weights:
             averages = np.zeros((2, len(initial.parameters)), np.float32)
             self.restore(Checkpoint(layout, initial, averages, Tally()))
         require_same_layout(self._layout, layout, "The checkpoint")
-        self.workers += 1
+        self._workers.add(worker)
+        self._cohorts.join(worker)
         if self._started is None:
             self._started = time.monotonic()
         return None if self.finished() else self._weights
+
+    def keep(self, workers: Collection[int]) -> None:
+        """Any others that have joined are lost, with the episodes that they were in."""
+        self._workers.intersection_update(workers)
+        self._cohorts.keep(workers)
 
     def push(self, *pushes: Push) -> Weights | None:
         """Use one push, or a barrier's. Answer with fresh weights, or None once the run is over."""
@@ -72,19 +80,22 @@ class ParameterStore:
         if self._stopped is not None:
             # The weights, and the returns that they were judged by, stay as they were at the end.
             return None
-        returns = [total for push in pushes for total in push.returns]
-        tally.recent_returns = (tally.recent_returns + returns)[-window:]
+        counted = []
         for push in pushes:
-            tally.recent_lengths = (tally.recent_lengths + push.lengths)[-window:]
+            if push.cohorts is not None:
+                counted += self._cohorts.add(push.worker, push.cohorts)
             self._gauges.spend(push.seconds)
+        if counted:
+            returns, lengths = zip(*counted[-window:], strict=True)
+            tally.recent_returns = [*tally.recent_returns, *returns][-window:]
+            tally.recent_lengths = [*tally.recent_lengths, *lengths][-window:]
+            self._reached_target = tally.has_reached(self._run)
         dropped, version = tally.dropped_updates, self._weights.version
         self._learn(pushes)
         if tally.dropped_updates == dropped or self._weights.version > version:
             self._bad_pushes_in_a_row = 0
         else:
             self._note_bad_push()
-        if returns:
-            self._reached_target = tally.has_reached(self._run)
         return None if self.finished() else self._weights
 
     def finished(self) -> bool:
@@ -164,7 +175,7 @@ class ParameterStore:
             for change in filter(self._usable, map(measured, payloads)):
                 self._pool.add(change)
             # Pooling keeps gradients a few updates old however many workers there are.
-            if self._pool.count * self._settings.concurrency < max(1, self.workers):
+            if self._pool.count * self._settings.concurrency < max(1, len(self._workers)):
                 return
             self._apply(self._pool.take_mean())
         # Only now, so that any other learner saw the observations as the policy that acted did.
@@ -174,9 +185,9 @@ class ParameterStore:
         """None if they would not be finite."""
         statistics = dict(self._statistics)
         for push in pushes:
-            for name, moments in push.statistics.items():
-                statistics[name] = merge(statistics.get(name), moments)
-                if not np.isfinite(statistics[name].variance).all():
+            for name, added in push.statistics.items():
+                merged = statistics[name] = merge(statistics.get(name), added)
+                if isinstance(merged, Moments) and not np.isfinite(merged.variance).all():
                     return None
         return statistics
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from a3c.algorithms.rollout import Rollout, side_by_side
 from a3c.envs.vector import Environments
 from a3c.networks.weights import Layout, Weights
+from a3c.training.cohorts import EpisodeTracker
 from a3c.training.collector import Actor, Collector
 from a3c.training.job import Job, random_streams
 from a3c.training.push import Packer, Push
@@ -49,6 +50,7 @@ class Worker:
         # Targets, comparisons and sweeps are about the policy, so it plays even if another acts.
         on_the_side = not self._acts and job.settings.run.eval_episodes
         self._player = self._new_collector(job, network, 0, 1) if on_the_side else None
+        self._tracker = EpisodeTracker(job.copies)
         self._rounds = 0
         self._waiting = 0.0
         self._weights = store.join(self._replica.layout, self._replica.weights())
@@ -63,7 +65,10 @@ class Worker:
         if self._scenarios and (trials := self._play_trials(self._weights)) is None:
             return False
         length, keep_going = self._settings.rollout, self._store.keep_going
-        played = collected = self._collector.collect(length, keep_going)
+        counted = keep_going
+        if self._recorder and length == "episode":
+            counted = self._recorder.counting(keep_going)
+        played = collected = self._collector.collect(length, counted)
         if self._player:
             shorter = length if length == "episode" else math.ceil(length * _PLAYED_SHARE)
             played = self._player.collect(shorter, keep_going)
@@ -84,8 +89,10 @@ class Worker:
             "waiting": self._waiting,
         }
         steps = collected.steps + (int(trials.valid.sum()) if trials else 0)
-        own = (played.returns, played.lengths) if self._acts or self._player else ([], [])
-        push = Push(payload, statistics, version, steps, len(collected.returns), *own, seconds)
+        cohorts, own = None, played.rollout
+        if self._acts or self._player:
+            cohorts = self._tracker.add(own.rewards, own.ended, own.valid)
+        push = Push(payload, statistics, version, steps, collected.episodes, cohorts, seconds)
         self._weights = self._store.push(push)
         self._waiting = time.perf_counter() - recorded
         return self._weights is not None

@@ -82,7 +82,8 @@ def test_it_learns_in_one_process_plays_exports_and_resumes(algo, tmp_path):
 def test_it_learns_on_ray_and_records(algo, tmp_path):
     result = train(algo, tmp_path, workers=2, record=True)
     assert score(tmp_path) > GOOD
-    assert read_log(tmp_path).episodes == result.episodes
+    log = read_log(tmp_path)
+    assert log.episodes + log.left_out == result.episodes
 
 
 @every_algorithm

@@ -56,7 +56,7 @@ def test_reinforce_is_unbiased_and_a_baseline_only_lowers_its_variance(estimates
 def test_the_actor_critics_steps_add_up_to_the_gradient(estimates, error_of):
     settings = POLICY_TERM_ALONE | {"algo": "actor-critic", "environments": 10_000}
     steps, pushes = estimates(3 * 16, **settings, discount_weight=True)
-    assert sum(len(push.returns) for push in pushes) == 3 * 10_000
+    assert sum(push.episodes for push in pushes) == 3 * 10_000
     assert error_of(steps.sum(0) / 3) < 0.04
 
 
@@ -68,7 +68,7 @@ def test_finite_differences_give_the_gradient(estimates, error_of):
 def test_fixed_scenarios_make_the_objective_deterministic(estimates):
     _, pushes = estimates(3, **PLAIN, algo="pegasus", perturbation=1e-9)
     assert len({push.payload.metrics["scenario_return"] for push in pushes}) == 1
-    assert len({tuple(push.returns) for push in pushes}) == 3
+    assert len({tuple(*push.cohorts.values()) for push in pushes}) == 3
 
 
 def test_a_tabular_actor_critic_comes_within_5_percent_of_the_optimum(small_mdp, tmp_path):

@@ -57,7 +57,7 @@ def test_resuming_carries_on_the_counters_normalisers_and_log(tmp_path):
     assert weights_of(tmp_path).statistics["observation.0"].samples == second.steps
     assert RunFolder.open(tmp_path).settings.algorithm.decay_steps == 5000
     log = read_log(tmp_path)
-    assert log.episodes == second.episodes
+    assert log.episodes + log.left_out == second.episodes
     assert len(np.unique(log.observations[log.starts[:-1]], axis=0)) == log.episodes
 
 
@@ -289,7 +289,8 @@ def test_a_bad_resume_does_not_replace_the_best_of_a_short_run(tmp_path, eval_ep
 
 
 def test_two_calls_from_one_checkpoint_draw_different_episodes(tmp_path):
-    a3c.train("CartPole-v1", workers=0, seed=0, steps=100, record=True, out=tmp_path)
+    few = {"environments": 4}
+    a3c.train("CartPole-v1", workers=0, seed=0, steps=100, record=True, out=tmp_path, settings=few)
     first = set(tmp_path.glob("checkpoints/*"))
     for _ in range(2):
         a3c.resume(tmp_path, steps=3000)

@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
 
+from a3c.algorithms.rewards import RewardScale
 from a3c.maths.moments import Moments
 from a3c.maths.returns import (
     discount_weights,
     generalised_advantages,
-    normalised_rewards,
     running_returns,
     td_errors,
     vtrace,
 )
+from a3c.settings.algorithms.a3c import A3CSettings
 
 
 def random_rollout(seed, steps=12, copies=5):
@@ -53,7 +54,7 @@ def test_normalised_rewards_only_shift_and_scale_values():
     rewards, values, terminated, ended = random_rollout(0)
     known = Moments(10, np.array([3.0, 2.0, 0.2]), np.array([16.0, 1.0, 0.16]))
     size, average_value = 5.0, 2.0 / (1 - 0.9 * 0.8)
-    scaled = normalised_rewards(rewards, terminated, known, 0.9, centre=True)
+    scaled = RewardScale.of({"return": known}, A3CSettings(gamma=0.9)).apply(rewards, terminated)
     after = generalised_advantages(
         scaled, (values - average_value) / size, terminated, ended, 0.9, 0.8
     )

@@ -61,7 +61,9 @@ def test_a_run_opens_with_its_settings_optimiser_normalisers_counters_and_buffer
     assert asdict(checkpoint.tally).items() >= stored.described["tally"].items()
     opened = arrays_of(checkpoint)
     for key in (key for key in stored.tensors if not key.startswith("parameters/")):
-        np.testing.assert_array_equal(opened[key], stored.tensors[key], key)
+        # Opening adds the release's floor to the variance of observations.
+        floored = key.startswith("statistics/observation") and key.endswith("variance")
+        np.testing.assert_allclose(opened[key], stored.tensors[key], 0, 1e-8 * floored, err_msg=key)
 
     assert bool(checkpoint.replay) == (run / "replay").exists()
     for file in run.glob("replay/*"):

@@ -1,17 +1,26 @@
+from collections import Counter
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
 from a3c.algorithms.a3c import A3C
 from a3c.settings.algorithms.a3c import A3CSettings
+from a3c.training.cohorts import EpisodeTracker
 from a3c.training.job import random_streams
 
 COUNTER = "tests.environments:Counter"
 
 
+def episodes_of(rollout, tracker):
+    cohorts = tracker.add(rollout.rewards, rollout.ended, rollout.valid)
+    return [episode for cohort in cohorts.values() for episode in cohort]
+
+
 @pytest.mark.parametrize("length", [7, "episode"])
 def test_no_step_joins_two_episodes_and_resets_count_for_nothing(collector_of, length):
     collector, _ = collector_of(COUNTER, ends="terminated")
+    tracker, ended, counted = EpisodeTracker(3), [], []
     for _ in range(10):
         collected = collector.collect(length)
         rollout = collected.rollout
@@ -19,8 +28,13 @@ def test_no_step_joins_two_episodes_and_resets_count_for_nothing(collector_of, l
         assert np.all((counts[1:] - counts[:-1])[rollout.valid] == 1)
         assert collected.steps == rollout.valid.sum()
         last = rollout.terminated & rollout.valid
-        assert collected.returns == collected.lengths == counts[1:][last].tolist()
-        assert length != "episode" or len(collected.returns) == 3
+        assert collected.episodes == last.sum()
+        assert length != "episode" or collected.episodes == 3
+        ended += counts[1:][last].tolist()
+        counted += episodes_of(rollout, tracker)
+    assert all(episode.total == episode.length for episode in counted)
+    assert not Counter(episode.length for episode in counted) - Counter(ended)
+    assert len(counted) > len(ended) - 6
 
 
 def test_returns_equal_those_of_a_single_environment(collector_of):
@@ -37,7 +51,7 @@ def test_returns_equal_those_of_a_single_environment(collector_of):
                 expected.append(total)
                 single.reset()
                 total = 0
-    assert sorted(collected.returns) == sorted(expected)
+    assert sorted(one.total for one in episodes_of(rollout, EpisodeTracker(2))) == sorted(expected)
     assert len(expected) >= 6
 
 
@@ -82,4 +96,4 @@ def test_atari_scores_are_raw_and_for_whole_games(collector_of):
     assert rollout.life_lost.sum() == 3
     assert rollout.terminated.sum() == 1
     assert rollout.rewards.max() >= 5
-    assert collected.returns == [rollout.rewards.sum()]
+    assert [one.total for one in episodes_of(rollout, EpisodeTracker(1))] == [rollout.rewards.sum()]

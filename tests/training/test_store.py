@@ -8,20 +8,29 @@ from a3c.maths.moments import moments_of
 from a3c.networks.weights import Weights
 from a3c.settings.optimiser import OptimiserSettings
 from a3c.settings.run import RunSettings
+from a3c.training.cohorts import Episode
 from a3c.training.push import Push
 from a3c.training.store import ParameterStore
 
 
 def started_store(optimiser=None, **run):
     store = ParameterStore(RunSettings(**run), optimiser or OptimiserSettings())
-    store.join({"weight": (2,)}, Weights(np.zeros(2, np.float32), {}))
+    join(store, 0)
     return store
 
 
-def push(gradient=(1, 1), version=0, returns=(), **statistics):
+def join(store, worker):
+    store.join({"weight": (2,)}, Weights(np.zeros(2, np.float32), {}), worker)
+
+
+def push(gradient=(1, 1), version=0, **statistics):
     update = Gradient(np.array(gradient, np.float32))
-    episodes = len(returns), list(returns), [1] * len(returns)
-    return Push(update, statistics, version, 10, *episodes, {"acting": 1.0})
+    return Push(update, statistics, version, 10, 0, None, {"acting": 1.0})
+
+
+def with_episodes(rollout, returns, worker=0, gradient=(1, 1)):
+    cohorts = {rollout: [Episode(total, 1) for total in returns]}
+    return push(gradient)._replace(episodes=len(returns), cohorts=cohorts, worker=worker)
 
 
 @pytest.mark.parametrize("poison", [np.nan, np.inf])
@@ -49,10 +58,10 @@ def test_statistics_of_all_workers_are_merged_and_staleness_is_measured():
 
 def test_the_target_needs_a_full_window_and_freezes_the_weights():
     store = started_store(target_return=5, return_window=3)
-    assert store.push(push(returns=[9, 9])) is not None
-    assert store.push(push(returns=[0])) is None
+    assert store.push(with_episodes(0, [9, 9])) is not None
+    assert store.push(with_episodes(1, [0])) is None
     frozen = store.checkpoint().weights.parameters
-    assert store.push(push(returns=[-100])) is None
+    assert store.push(with_episodes(2, [-100])) is None
     progress = store.report()
     assert (progress.reached_target, progress.mean_return) == (True, 6)
     assert (progress.steps, progress.episodes, progress.updates) == (30, 4, 2)
@@ -78,7 +87,8 @@ def sgd(**settings):
 
 def test_a_barriers_gradients_are_averaged_into_one_update():
     store = started_store(sgd())
-    weights = store.push(push([1, 2], returns=[1]), push([3, -6], returns=[2]))
+    join(store, 1)
+    weights = store.push(with_episodes(0, [1], 0, [1, 2]), with_episodes(0, [2], 1, [3, -6]))
     assert (weights.version, weights.parameters.tolist()) == (1, [-2, 2])
     assert (store.report().steps, store.report().mean_return) == (20, 1.5)
 
@@ -98,7 +108,8 @@ def test_a_gradient_that_is_too_stale_is_dropped_and_counted():
 
 def test_the_gradients_of_many_workers_are_pooled_and_none_of_them_waits():
     store = started_store(sgd(concurrency=2))
-    store.workers = 6
+    for worker in range(1, 6):
+        join(store, worker)
     answers = [store.push(push([number, 0])).version for number in (1, np.nan, 2, 6, 9)]
     assert answers == [0, 0, 0, 1, 1]
     assert store.checkpoint().weights.parameters.tolist() == [-3, 0]

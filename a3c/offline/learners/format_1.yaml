@@ -33,6 +33,7 @@ networks:
   gamma: 0.99
   normalise_returns: true
   centre_values: true
+  centre_rewards: false
   clip_rewards: false
   life_loss_ends_return: true
 

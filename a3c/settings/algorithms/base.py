@@ -1,5 +1,6 @@
 """The settings that every algorithm has, and those of the actor-critic loss."""
 
+import math
 from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveInt
@@ -42,6 +43,9 @@ class AlgorithmSettings(NetworkSettings, OptimiserSettings):
     centre_values: bool = Field(
         True, description="With that, learn values as differences from an average state's."
     )
+    centre_rewards: bool = Field(
+        False, description="With both, subtract the mean reward while no episode terminates early."
+    )
     clip_rewards: bool = Field(False, description="Learn from the rewards' signs alone.")
     life_loss_ends_return: bool = Field(True, description="On Atari, as if the episode had ended.")
 
@@ -49,9 +53,16 @@ class AlgorithmSettings(NetworkSettings, OptimiserSettings):
     def travel(self) -> Travel:
         raise NotImplementedError
 
+    @property
+    def largest_value(self) -> float:
+        """That its critic can express, in the units that `normalise_returns` gives."""
+        return math.inf
+
     def defaults(self, traits: Traits) -> dict[str, Any]:
         """Values for this kind of problem, which stand where the user gave none."""
-        chosen: dict[str, Any] = {"embedding": 16} | ({"hidden": (256,)} if traits.images else {})
+        chosen: dict[str, Any] = {"embedding": 16, "centre_rewards": True}
+        if traits.images:
+            chosen["hidden"] = (256,)
         if traits.atari:
             chosen |= {"clip_rewards": True, "normalise_returns": False}
         return chosen

@@ -52,6 +52,10 @@ class D4PGSettings(DDPGSettings):
         5.0, description="They span ± this, in the units that `normalise_returns` gives."
     )
 
+    @property
+    def largest_value(self) -> float:
+        return self.value_limit
+
     def refusal(self, traits: Traits) -> str | None:
         if not self.normalise_returns and "value_limit" not in self.model_fields_set:
             return "needs value_limit, the largest size of a return, without normalise_returns."

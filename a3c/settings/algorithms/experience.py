@@ -42,7 +42,7 @@ class ExperienceSettings(AlgorithmSettings):
 
     @property
     def travel(self) -> Travel:
-        return Travel("experience", "as it comes", self.queue, replay=True)
+        return Travel("experience", "as it comes", self.queue)
 
     def defaults(self, traits: Traits) -> dict[str, Any]:
         fitting = max(2, _DEFAULT_BYTES // traits.observation_bytes)

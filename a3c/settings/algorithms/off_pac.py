@@ -31,6 +31,7 @@ class OffPACSettings(AlgorithmSettings):
             # Clipping would discount the rare steps with large ratios, which carry the signal.
             "max_gradient_norm": 100.0,
             "square_decay": 0.999,
+            "centre_rewards": True,
         }
 
     def refusal(self, traits: Traits) -> str | None:

@@ -15,7 +15,9 @@ class PegasusSettings(AlgorithmSettings):
         "tries many policies on the same random scenarios, so it cannot learn from a log. A run "
         "that it has trained can be evaluated, with --learner RUN"
     )
-    unused_keys = frozenset({"normalise_returns", "centre_values", "separate_value"})
+    unused_keys = frozenset(
+        {"normalise_returns", "centre_values", "centre_rewards", "separate_value"}
+    )
 
     rollout: Literal["episode"] = Field("episode", description="Always whole episodes.")
     directions: int = Field(
