@@ -1,30 +1,31 @@
 """Minari data sets, through Minari's own reader."""
 
 import json
-import math
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from gymnasium import spaces
 
-from a3c.envs.spaces import leaves, pick
 from a3c.episodes.format import dtype_of
-from a3c.episodes.limits import check_cells, check_steps
+from a3c.episodes.limits import check_steps
 from a3c.episodes.log import Header, Log
-from a3c.episodes.on_demand import observations_from
+from a3c.episodes.minari_observations import chosen_parts, read_observations
+from a3c.episodes.tables.observations import Observations
 from a3c.errors import InputError, import_extra
 from a3c.storage import Location
 
 
-def read_minari(source: str, data: Location, names: Sequence[str]) -> Log:
-    """`data` is the data set's data folder, and `names` are the files in it."""
+def read_minari(source: str, data: Location, names: Sequence[str], wanted: str | None) -> Log:
+    """`data` is the data set's data folder, and `names` are the files in it. `wanted` names the
+    parts of the observation to read, if not all."""
     with tempfile.TemporaryDirectory(prefix="a3c-") as copy:
         for name in () if data.is_local else names:
             (data / name).download(Path(copy, name))
         try:
-            return _read(source, Path(data.uri if data.is_local else copy))
+            return _read(source, Path(data.uri if data.is_local else copy), wanted)
         except InputError:
             raise
         except (OSError, ValueError, KeyError, TypeError, AssertionError) as error:
@@ -34,7 +35,7 @@ def read_minari(source: str, data: Location, names: Sequence[str]) -> Log:
             ) from None
 
 
-def _read(source: str, data: Path) -> Log:
+def _read(source: str, data: Path, wanted: str | None) -> Log:
     metadata = json.loads((data / "metadata.json").read_bytes())
     if not {"observation_space", "action_space"} <= metadata.keys():
         # Minari would find them by importing and running the environment that the file names.
@@ -45,8 +46,7 @@ def _read(source: str, data: Path) -> Log:
     if action_space.shape is None:
         raise InputError(f"{source} has actions in {action_space}, which is not supported.")
     check_steps(source, storage.total_steps)
-    width = sum(math.prod(part.shape or ()) for _, part in leaves(space))
-    check_cells(f"The observations of {source}", storage.total_steps, width)
+    parts = chosen_parts(source, space, wanted, storage.total_steps)
     episodes = list(storage.get_episodes(range(storage.total_episodes)))
     if not episodes:
         raise InputError(f"{source} has no episodes.")
@@ -54,28 +54,24 @@ def _read(source: str, data: Path) -> Log:
         if not len(episode["rewards"]) or not np.isfinite(episode["rewards"]).all():
             raise ValueError(f"episode {episode['id']} has no rewards, or one that is not finite")
 
-    def observations(rows: slice) -> Any:
-        parts = [
-            np.concatenate([pick(episode["observations"], path)[rows] for episode in episodes])
-            .astype(dtype_of(part), copy=False)
-            .reshape(-1, *part.shape or ())
-            for path, part in leaves(space)
-        ]
-        return observations_from(space, parts)
-
     def column(name: str, dtype: Any) -> np.ndarray:
         return np.concatenate([episode[name] for episode in episodes]).astype(dtype, copy=False)
 
     starts = np.cumsum([0, *(len(episode["rewards"]) for episode in episodes)])
+    seen = Observations(spaces.Discrete(1), np.zeros(starts[-1], np.int32), None, ())
+    if parts:
+        stored = [episode["observations"] for episode in episodes]
+        seen = read_observations(space, parts, stored, by_name=wanted is not None)
     limit = json.loads(metadata.get("env_spec") or "{}").get("max_episode_steps")
     return Log(
         source=source,
-        header=Header(space, action_space, horizon=limit),
+        header=Header(seen.space, action_space, horizon=limit),
         starts=starts,
-        observations=observations(slice(-1)),
+        observations=seen.rows,
         actions=column("actions", dtype_of(action_space)).reshape(-1, *action_space.shape),
         rewards=column("rewards", np.float64).reshape(-1),
-        final_observations=observations(slice(-1, None)),
+        final_observations=seen.finals,
         terminated=column("terminations", bool).reshape(-1)[starts[1:] - 1],
+        features=seen.features,
         notes=("A Minari data set has no probabilities, so the behaviour policy is unknown.",),
     )

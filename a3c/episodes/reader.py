@@ -61,10 +61,16 @@ def open_log(
     minari = next(filter(None, map(_MINARI_FILE.fullmatch, names)), None)
     if not ours and not minari:
         return _open_files(place, folder, files, columns, missing)
+    if minari and not ours:
+        if missing or columns.keys() - {"observation"}:
+            raise InputError(
+                f"{place} is a Minari data set. Of --column and --missing it takes only "
+                "--column observation=a,b, which joins those parts of its observations."
+            )
+        data = folder / "data" if minari[1] else folder
+        return _open_minari(place, data, columns.get("observation"))
     if columns or missing:
         raise InputError(f"{place} names its own columns. Leave out --column and --missing.")
-    if minari and not ours:
-        return _open_minari(place, folder / "data" if minari[1] else folder)
     return _open_native(place, folder, files)
 
 
@@ -91,12 +97,12 @@ def _open_native(place: Location, folder: Location, files: list[StoredFile]) -> 
     return LogSource(str(place), _digest(description, stored, cutoffs), read)
 
 
-def _open_minari(place: Location, data: Location) -> LogSource:
+def _open_minari(place: Location, data: Location, wanted: str | None) -> LogSource:
     from a3c.episodes.minari import read_minari
 
     files = data.files()
-    read = partial(read_minari, str(place), data, [file.name for file in files])
-    return LogSource(str(place), _digest(files), read)
+    read = partial(read_minari, str(place), data, [file.name for file in files], wanted)
+    return LogSource(str(place), _digest(files, wanted), read)
 
 
 def _open_files(
@@ -106,7 +112,7 @@ def _open_files(
     columns: dict[str, str],
     missing: dict[str, str],
 ) -> LogSource:
-    from a3c.episodes.tables.sources.files import read_files, table_files
+    from a3c.episodes.tables.sources.files import list_tables, read_files
 
     if {"run.json", "settings.yaml"} <= {file.name for file in files}:
         raise InputError(f"{place} is a run that kept no log. Train with --record, or a3c collect.")
@@ -114,11 +120,9 @@ def _open_files(
         raise InputError(
             f"{place} is a folder of logs. Give one of them, such as {(folder / logs[0]).parent}."
         )
-    tables = table_files(place, files, single=folder != place)
-    others = sorted(file.name for file in set(files) - set(tables) if file.size)
-    listed = {folder / file.name: file for file in tables}
-    read = partial(_build, read_files, str(place), listed, others, columns, missing)
-    return LogSource(str(place), _digest(tables, columns, missing), read)
+    listing = list_tables(place, folder, files)
+    read = partial(_build, read_files, str(place), listing, columns, missing)
+    return LogSource(str(place), _digest(list(listing.tables), columns, missing), read)
 
 
 def _open_table(table: Any, columns: dict[str, str], missing: dict[str, str]) -> LogSource:

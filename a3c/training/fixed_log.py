@@ -9,6 +9,7 @@ from gymnasium import spaces
 from a3c.envs.probe import probe
 from a3c.envs.problem import Problem
 from a3c.envs.source import EnvironmentSource
+from a3c.envs.torch_settings import standard_torch
 from a3c.envs.vector import Environments
 from a3c.episodes.format import HEADER_FILE
 from a3c.episodes.manifest import manifest_name
@@ -42,7 +43,7 @@ def log_episodes(
     probed = probe(source, settings.action_masks)
     problem = probed.problem
     actor, floor, version = _uniform(problem) if run is None else _best(run, problem, trust_code)
-    if source.has_vector_version:
+    if source.is_vectorised(problem.masks):
         usual = min(_VECTORISED_COPIES, options.episodes)
     else:
         # Many more episodes than copies, so that few steps are spent on episodes past the last.
@@ -51,6 +52,7 @@ def log_episodes(
     create_log(log, header)
     recorder = Recorder(log, header, _WRITER, limit=options.episodes)
     with (
+        standard_torch(),
         _removed_if_empty(log, recorder),
         closing(Environments(source, problem, settings.environments or usual)) as environments,
         closing(recorder),
@@ -110,5 +112,6 @@ def _best(place: Place, problem: Problem, trust_code: bool) -> tuple[Actor, floa
     from a3c.training.policy import trained_replica
 
     run.problem = problem
-    replica = trained_replica(run, "best", trust_code)
+    with standard_torch():
+        replica = trained_replica(run, "best", trust_code)
     return replica.network, run.settings.algorithm.min_probability, replica.version

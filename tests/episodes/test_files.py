@@ -59,6 +59,8 @@ SAVED = {
     "dates in words": with_steps('"Monday, Sept 30th, 2024 9:05am"', '"Tue, 01-OCT-2024 1:00"'),
     "offsets": with_steps("31/01/2024 23:00:00 +09:00", "31/01/2024 15:00:00 -0100"),
     "named zones": with_steps("2024-01-01 23:00:00 Asia/Tokyo", "2024-01-01 15:00:00 UTC"),
+    "one abbreviated zone": with_steps("2024-07-01 9:00:00 BST", "2024-07-01 10:00:00 BST"),
+    "a zone after the half of the day": with_steps("1/31/24 11:00 AM PST", "1/31/24 1:00 PM PST"),
     "fractions of a second": with_steps("31.01.2024 9:05:01.25", "31.01.2024 9:05:01.5"),
     "ten-millionths": with_steps(
         "2024-01-31 9:05:01.2500000 UTC", "2024-01-31 9:05:01.5000000 UTC"
@@ -217,7 +219,12 @@ def test_odd_names_stay_text(tmp_path, frame):
         (with_steps("01/02/2024", "02/01/2024"), "day or the month first"),
         (with_steps("24-01-31", "24-02-01"), "day or the year first"),
         (with_steps("23-12-01", "24-01-01"), "day or the year first"),
-        (with_steps("31.01.2024 9:00 EDT", "31.01.2024 8:30 EST"), "row 2.*not a number or a time"),
+        (with_steps("31.01.2024 9:00 EDT", "31.01.2024 8:30 EST"), "abbreviation E[DS]T"),
+        (with_steps("2024-03-31 00:30:00 GMT", "2024-03-31 02:30:00 BST"), "abbreviation BST"),
+        (
+            with_steps("2024-03-31 0:30 Asia/Tokyo", "2024-03-31 2:30 IST"),
+            "abbreviation IST",
+        ),
         (with_steps("Mon 9:00", "Tue 8:00"), "row 2.*not a number or a time"),
         (with_steps("31.01.2024", "32.01.2024"), "row 3.*'32.01.2024' is not a number or a time"),
         ("action;reward\n" + "0;0,5\n" * 600 + "1;0.5\n1;1.234\n", "row 603.*thousands separator"),
@@ -289,6 +296,17 @@ def test_a_json_key_that_first_appears_late_is_not_dropped(tmp_path):
     late = '{"action": 0, "reward": 1, "observation": {"age": 2.5, "dose": 3.5}}\n'
     with pytest.raises(InputError, match=r"observation\.dose"):
         read_log(saved(tmp_path, early * 30_000 + late, "log.jsonl"))
+
+
+def test_json_keys_that_differ_only_in_letter_case_keep_their_own_values(tmp_path):
+    row = '{"r": 0.5, "R": 5, "R_1": 7, "action": 1, "seen": {"x": [1.5]}}\n'
+    for name in ("1.jsonl", "2.jsonl"):
+        saved(tmp_path, row, name)
+    log = read_log(tmp_path, {"reward": "R", "observation": "r,R_1,seen"})
+    assert (log.rewards.tolist(), log.observations.tolist()) == ([5, 5], [[0.5, 7, 1.5]] * 2)
+    saved(tmp_path, '{"action": 1, "reward": 1, "observation": {"x": 1, "X": 2}}', "3.jsonl")
+    with pytest.raises(InputError, match="differ only in letter case"):
+        read_log(tmp_path / "3.jsonl")
 
 
 def test_what_is_no_log_is_refused(tmp_path):

@@ -98,8 +98,48 @@ def test_without_episodes_each_row_is_one():
     log = read_log(table(reward=[1, 0, 1]))
     assert (log.episodes, log.terminated.all()) == (3, True)
     assert "each row is an episode" in log.notes[0]
-    with pytest.raises(InputError, match="--column episode=NAME"):
-        read_log(table(terminated=[False, True]))
+    assert read_log(table(done=[1, 1])).episodes == 2
+
+
+@pytest.mark.parametrize(
+    ("flags", "terminated"),
+    [
+        ({"terminated": [0, 1, 0, 1, 0]}, [True, True, False]),
+        ({"Done": [0, 1, 0, 1, 0]}, [True, True, False]),
+        ({"terminal": [0, 1, 0, 0, 0], "timeout": [0, 0, 0, 1, 0]}, [True, False, False]),
+        ({"done": [0, 1, 0, 1, 0], "truncated": [0, 0, 0, 1, 0]}, [True, False, False]),
+        ({"done": [0, 1, 0, 1, 0], "terminated": [0, 1, 0, 0, 0]}, [True, False, False]),
+        ({"timeouts": [0, 1, 0, 1, 1]}, None),
+    ],
+)
+def test_end_flags_divide_a_log_with_or_without_an_episode_column(flags, terminated):
+    for more in ({}, {"step": [0, 1, 0, 1, 0]}, {"episode": [1, 1, 2, 2, 3]}):
+        log = read_log(table(observation=[0] * 5, **flags, **more))
+        assert log.starts.tolist() == [0, 2, 4, 5]
+        assert (log.terminated if terminated is None else log.terminated.tolist()) == terminated
+
+
+@pytest.mark.parametrize(
+    ("frame", "role"),
+    [
+        (table(timeout=[30, 60]), "truncated"),
+        (table(timeout=[0, 0], observation=0), "truncated"),
+        (table(done=[0, 1]), "terminated"),
+    ],
+)
+def test_a_column_that_only_has_an_end_flags_name_can_be_switched_off(frame, role):
+    with pytest.raises(InputError, match=f"--column {role}="):
+        read_log(frame)
+    assert read_log(frame, {role: ""}).episodes == 2
+
+
+def test_a_feature_that_varies_little_for_its_size_keeps_its_values():
+    frame = table(time=[1.7e9, 1.7e9 + 60.5], tiny=[1e-50, 2e-50], year=[2023, 2024], size=[0.1, 2])
+    for names in ("time", "tiny", "size,time"):
+        log = read_log(frame, {"observation": names})
+        assert log.observations[:, -1].tolist() == frame[names.split(",")[-1]].tolist()
+        assert log.observations[0] in log.header.observation_space
+    assert read_log(frame, {"observation": "year,size"}).observations.dtype == np.float32
 
 
 def test_next_observations_end_episodes_and_must_follow_on():
@@ -223,6 +263,8 @@ def test_a_probability_of_zero_can_mark_who_was_unavailable():
         (table(action=[0, 1, 2], p=0.3), {"probability:1": "p"}, "no probability for the actions"),
         (table(action=[0, 1], p=[0.5, 0]), {"probability:1": "p"}, "row 2.*probability 0"),
         (table(available=[[[1]], [[1]]]), {}, "one flag for each"),
+        (table(done=[0, 0, 1], step=[0, 0, 1], observation=0), {}, "row 2.*episode=NAME"),
+        (table(mask=[0, -1e9]), {"available:1": "mask"}, "row 2, column 'mask'.*below 0"),
         (table(available=["0|1", "1|x"]), {}, "'x' is no action"),
         (table(action=[0.5, 1e300]), {}, "row 2, column 'action'.*too large"),
         (table(observation=[0.5, -1e300]), {}, "row 2, column 'observation'.*too large"),

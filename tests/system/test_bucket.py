@@ -8,7 +8,9 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import pyarrow as pa
 import pytest
+from deltalake import write_deltalake
 
 from a3c.episodes.reader import read_log
 from a3c.episodes.recorder import Recorder, create_log
@@ -69,6 +71,15 @@ def test_a_minari_data_set_is_read_from_a_bucket(bucket, tmp_path):
     for file in local.files():
         (bucket / file.name).write((local / file.name).read())
     assert read_log(bucket).rewards.tolist() == [2, 2, 3, 3, 3]
+
+
+def test_a_delta_table_is_read_from_a_bucket(bucket, tmp_path):
+    for rewards in ([1, 2], [3, 4]):
+        write_deltalake(tmp_path, pa.table({"action": [0, 1], "reward": rewards}), mode="overwrite")
+    local = Location.of(tmp_path)
+    for file in local.files():
+        (bucket / file.name).write((local / file.name).read())
+    assert read_log(bucket).rewards.tolist() == [3, 4]
 
 
 class Relay:

@@ -22,7 +22,7 @@ def read_available(sheet: Sheet, actions: Actions, offers: Offers | None) -> np.
     if column:
         mask &= _listed(offers, actions) if offers else _flagged(sheet, actions, column)
     for label, name in by_action.items():
-        mask[:, actions.position_of(label)] &= read_numbers(sheet, name) != 0
+        mask[:, actions.position_of(label)] &= _flags(sheet, name)
     sheet.require(
         mask[np.arange(sheet.rows), actions.positions],
         sheet.roles.all("action")[0],
@@ -38,9 +38,17 @@ def _listed(offers: Offers, actions: Actions) -> np.ndarray:
     return mask[offers.list_of_row]
 
 
+def _flags(sheet: Sheet, column: str, lists: bool = False) -> np.ndarray:
+    """A probability or a stock serves too. A mask that is added to logits means the opposite."""
+    numbers = read_numbers(sheet, column, lists)
+    proper = numbers.reshape(sheet.rows, -1).min(axis=1) >= 0
+    sheet.require(proper, column, "is below 0. Write 1 where an action is available, and else 0.")
+    return numbers > 0
+
+
 def _flagged(sheet: Sheet, actions: Actions, column: str) -> np.ndarray:
     count = len(actions.names)
-    flags = read_numbers(sheet, column, lists=True) != 0
+    flags = _flags(sheet, column, lists=True)
     if flags.ndim > 1:
         if flags.shape[1:] != (count,):
             raise sheet.refusal(

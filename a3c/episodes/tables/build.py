@@ -7,10 +7,12 @@ from a3c.episodes.log import Header, Log
 from a3c.episodes.tables.actions import read_actions
 from a3c.episodes.tables.available import read_available
 from a3c.episodes.tables.behaviour import read_behaviour
-from a3c.episodes.tables.cells import read_flags, read_numbers
+from a3c.episodes.tables.cells import read_numbers
+from a3c.episodes.tables.ends import read_end_flags
 from a3c.episodes.tables.observations import read_observations
 from a3c.episodes.tables.offers import read_offers
 from a3c.episodes.tables.order import Order, order_rows
+from a3c.episodes.tables.roles import RLLIB_ADVICE
 from a3c.episodes.tables.sheet import Sheet
 
 
@@ -55,26 +57,27 @@ def build_log(sheet: Sheet) -> Log:
 
 
 def _terminated(sheet: Sheet, order: Order) -> np.ndarray | None:
-    columns = {role: sheet.roles.one(role) for role in ("terminated", "truncated")}
-    flags = {role: order.of(read_flags(sheet, name)) for role, name in columns.items() if name}
+    """For each episode. None if the log does not say."""
+    roles = sheet.roles
+    flags = {role: order.of(raised) for role, raised in read_end_flags(sheet).items()}
     for role, raised in flags.items():
         if (early := raised & ~order.last).any():
+            way_out = (
+                "Give each episode its own identifier; --column episode=a,b joins two columns. "
+                f"If this column is no end flag, write --column {role}="
+            )
             raise sheet.refusal(
                 order.row(np.argmax(early)),
-                columns[role] or role,
-                "the episode ends here, yet it has later steps. Give each episode its own "
-                "identifier; --column episode=a,b joins two columns.",
+                roles.one(role) or role,
+                "the episode ends here, yet it has later steps. "
+                + (RLLIB_ADVICE if roles.rllib else way_out),
             )
-    if not sheet.roles.all("episode"):
-        if columns["terminated"]:
-            sheet.require(
-                np.logical_or.reduce(list(flags.values())),
-                columns["terminated"],
-                "says that the episode goes on, but there is no episode column. "
-                "Name it with --column episode=NAME",
-            )
-        return flags.get("terminated", order.last)
     if "terminated" not in flags:
+        if order.last.all() and not roles.all("episode"):
+            return order.last
         sheet.notes.append("There is no terminated column, so last rows are not taken as terminal.")
         return None
-    return flags["terminated"][order.last]
+    terminated = flags["terminated"][order.last]
+    if roles.terminated_is_done and "truncated" in flags:
+        return terminated & ~flags["truncated"][order.last]
+    return terminated

@@ -10,8 +10,12 @@ from a3c.episodes.log import Feature
 from a3c.episodes.tables.cells import Cells, as_float32, fill, read_cells
 from a3c.episodes.tables.labels import is_whole, number_labels
 from a3c.episodes.tables.order import Order
+from a3c.episodes.tables.roles import RLLIB_ADVICE
 from a3c.episodes.tables.sheet import Sheet
 from a3c.errors import InputError
+
+# The share of a column's range that float32 must still tell apart.
+_FINEST_GRAIN = 1e-4
 
 
 @dataclass(frozen=True)
@@ -63,10 +67,12 @@ def _feature(
         labels, values = numbering.labels, numbering.values
     else:
         shape = columns[0].values.shape[1:] or (1,)
-        space = spaces.Box(-np.inf, np.inf, shape, np.float32)
+        narrow = as_float32(sheet, columns[0])
+        dtype = np.float64 if _loses_spread(narrow, columns[0].values) else np.float32
+        space = spaces.Box(-np.inf, np.inf, shape, dtype)
         values = [
-            as_float32(sheet, columns[0]),
-            *(x.values.astype(np.float32) for x in columns[1:]),
+            narrow if dtype is np.float32 else columns[0].values,
+            *(x.values.astype(dtype) for x in columns[1:]),
         ]
         values = [array.reshape(-1, *shape) for array in values]
 
@@ -80,6 +86,14 @@ def _feature(
             finals = successors[order.last]
     sheet.done_with(name, *filter(None, [next_name]))
     return Observations(space, rows, finals, (Feature(name, labels),))
+
+
+def _loses_spread(narrow: np.ndarray, values: np.ndarray) -> bool:
+    """Whether rounding blurs a column that varies little for its size, such as a time stamp."""
+    least, greatest = values.min(axis=0), values.max(axis=0)
+    grain = np.spacing(np.maximum(-least, greatest).astype(np.float32))
+    coarse = (least < greatest) & (grain > _FINEST_GRAIN * (greatest - least))
+    return bool(coarse.any() and (coarse & (narrow != values)).any())
 
 
 def _next_cells(
@@ -111,12 +125,13 @@ def _check_successors(
     fine = same.all(axis=tuple(range(1, same.ndim))) | (order.last | ~known)[:-1]
     if not fine.all():
         row, following = (order.row(np.argmin(fine) + later) for later in (0, 1))
+        way_out = "To ignore this column, write --column next_observation="
+        way_out = RLLIB_ADVICE if sheet.roles.rllib else way_out
         raise sheet.refusal(
             row,
             name,
             f"{sheet.shown(row, name)} is not the observation of the episode's next step "
-            f"({sheet.where(following)}). A row may be missing or out of order. To ignore this "
-            "column, write --column next_observation=",
+            f"({sheet.where(following)}). A row may be missing or out of order. {way_out}",
         )
 
 
@@ -133,9 +148,11 @@ def _join(sheet: Sheet, parts: list[Observations]) -> Observations:
     widths = [len(part.features[0].labels or ()) or part.rows[0].size for part in parts]
     check_cells("The observations", sheet.rows, sum(widths))
     firsts = np.cumsum([0, *widths])
+    wide = any(part.rows.dtype == np.float64 for part in parts)
+    dtype: type = np.float64 if wide else np.float32
 
     def side_by_side(arrays: list[np.ndarray]) -> np.ndarray:
-        joined = np.zeros((len(arrays[0]), firsts[-1]), np.float32)
+        joined = np.zeros((len(arrays[0]), firsts[-1]), dtype)
         for feature, first, width, values in zip(features, firsts, widths, arrays, strict=False):
             if feature.labels:
                 joined[np.arange(len(values)), first + values] = 1
@@ -144,12 +161,10 @@ def _join(sheet: Sheet, parts: list[Observations]) -> Observations:
         return joined
 
     one_hot = np.repeat([bool(feature.labels) for feature in features], widths)
-    low, high = (
-        np.where(one_hot, *ends).astype(np.float32) for ends in ((0, -np.inf), (1, np.inf))
-    )
+    low, high = (np.where(one_hot, *ends).astype(dtype) for ends in ((0, -np.inf), (1, np.inf)))
     finals = [part.finals for part in parts if part.finals is not None]
     return Observations(
-        spaces.Box(low, high),
+        spaces.Box(low, high, dtype=dtype),
         side_by_side([part.rows for part in parts]),
         side_by_side(finals) if len(finals) == len(parts) else None,
         features,

@@ -9,9 +9,11 @@ import pyarrow.compute as pc
 
 from a3c.episodes.arrow import is_list, release_memory, to_numpy
 from a3c.episodes.tables.cells import distinct_texts, plain_numbers, read_numbers
+from a3c.episodes.tables.ends import read_end_flags
 from a3c.episodes.tables.labels import is_whole
 from a3c.episodes.tables.numerals import matches, read_numerals
 from a3c.episodes.tables.sheet import Sheet
+from a3c.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,10 @@ class Order:
 def order_rows(sheet: Sheet) -> Order:
     names, step_column = sheet.roles.all("episode"), sheet.roles.one("step")
     if not names:
+        flags = read_end_flags(sheet)
+        ended = np.logical_or.reduce(list(flags.values())) if flags else np.ones(1, bool)
+        if not ended.all():
+            return _split_at(sheet, ended, list(flags))
         sheet.notes.append("There is no episode column, so each row is an episode: a bandit log.")
         return Order(None, np.arange(sheet.rows + 1))
     episodes = _ranks(sheet, names[0])
@@ -57,6 +63,46 @@ def order_rows(sheet: Sheet) -> Order:
     order = Order(rows, np.flatnonzero(np.concatenate([[True], ~same_episode, [True]])))
     if step_column:
         _check_steps(sheet, order, step_column, np.diff(steps), same_episode)
+    elif sheet.scattered:
+        files = sheet.file_of(order.of(np.arange(sheet.rows)))
+        if (apart := same_episode & (files[1:] != files[:-1])).any():
+            raise sheet.refusal(
+                order.row(np.argmax(apart)),
+                names[0],
+                "this episode goes on in another file, and the files do not keep the order of the "
+                "rows. Name the column that does with --column step=NAME.",
+            )
+    return order
+
+
+def _split_at(sheet: Sheet, ended: np.ndarray, roles: list[str]) -> Order:
+    """Without an episode column, the rows keep their order, and each end flag closes an episode."""
+    flags = " or ".join(f"'{sheet.roles.one(role)}'" for role in roles)
+    switches = " ".join(f"--column {role}=" for role in roles)
+    name_it = "Name the episodes with --column episode=NAME"
+    as_bandit = f"or write {switches} if each row is an episode of its own."
+    if not ended.any():
+        raise InputError(f"No row of {sheet.source} has {flags} set. {name_it}, {as_bandit}")
+    if "observation" not in sheet.roles.columns:
+        raise InputError(
+            f"{sheet.source} has episodes that end at {flags}, and no 'observation' column. Name "
+            f"it with --column observation=NAME, write --column observation= if there is none, "
+            f"{as_bandit}"
+        )
+    if sheet.scattered:
+        raise InputError(
+            f"The files of {sheet.source} do not keep the order of the rows, so {flags} cannot "
+            f"divide them. {name_it}."
+        )
+    order = Order(None, np.flatnonzero(np.concatenate([[True], ended[:-1], [True]])))
+    if column := sheet.roles.one("step"):
+        with sheet.reading(column):
+            steps = _steps(sheet, column, np.cumsum(ended) - ended)
+        advances = np.diff(steps)
+        problem = f"does not come after the row above, which ends no episode. {name_it}."
+        sheet.require(np.append(True, (advances > 0) | ended[:-1]), column, problem)
+        _check_steps(sheet, order, column, advances, ~ended[:-1])
+    sheet.notes.append(f"There is no episode column, so an episode ends at each {flags}.")
     return order
 
 

@@ -15,6 +15,12 @@ ROLES = (
 )
 _JOINABLE = ("episode", "observation", "next_observation", "action")
 _BY_ACTION = ("probability", "available")
+# Other usual names, in the order of preference. Beside `terminated`, `done` marks the other ends.
+_DONE = ("done", "dones")
+_USUAL = {
+    "terminated": ("terminal", "terminals", *_DONE),
+    "truncated": ("timeout", "timeouts", *_DONE),
+}
 _RLLIB = {
     "episode": ("eps_id",),
     "step": ("t",),
@@ -27,6 +33,13 @@ _RLLIB = {
     "probability": ("action_prob",),
     "log_probability": ("action_logp",),
 }
+# Without a number of rows RLlib writes all earlier rows again at each iteration. With less than
+# one iteration's it drops rows, and without the last option it keeps the final ones to itself.
+RLLIB_ADVICE = (
+    "Export with config.offline_data(output=…, output_write_episodes=False, "
+    "output_compress_columns=[], output_max_rows_per_file=100_000, "
+    "output_write_remaining_data=True), and end with algo.stop()."
+)
 
 
 @dataclass(frozen=True)
@@ -45,6 +58,11 @@ class Roles:
     def outcome(self) -> str:
         """The column of rewards, or else of costs."""
         return (self.all("reward") or self.all("cost"))[0]
+
+    @property
+    def terminated_is_done(self) -> bool:
+        """`done` is true at a time limit too."""
+        return plain(self.one("terminated") or "").rpartition(".")[2] in _DONE
 
     def by_action(self, role: str) -> dict[str, str]:
         """The column for each action that is named, as in `probability:left`."""
@@ -96,6 +114,8 @@ def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) ->
     columns = {role: _named(source, names, role, text) for role, text in given.items()}
     taken = {name for found in columns.values() for name in found}
     free = [name for name in names if name not in taken]
+    if columns.get("terminated") == ():
+        free = [name for name in free if plain(name) not in _DONE]
     spoken_for = {role.partition(":")[0] for role in given}
     if spoken_for & {"probability", "log_probability"} and not rllib:
         spoken_for |= {"probability", "log_probability"}
@@ -106,6 +126,10 @@ def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) ->
             continue
         for default in (role, *(f"{policy}{name}" for name in _RLLIB.get(role, ()) if rllib)):
             if role not in columns and (found := _matching(source, free, default)):
+                columns[role] = found
+        for usual in _USUAL.get(role, ()):
+            found = tuple(name for name in free if plain(name) == usual)
+            if role not in columns and found and found != columns.get("terminated"):
                 columns[role] = found
         for name in free if role in _BY_ACTION else ():
             prefix, colon, label = name.partition(":")

@@ -41,6 +41,8 @@ class Piece:
     row_number: Callable[[int], int] = counted_from_one
     separator: str | None = None
     notes: list[str] = field(default_factory=list)
+    # Whether the files were not cut from the rows in their order, but by some column's values.
+    scattered: bool = False
 
 
 class Sheet:
@@ -52,6 +54,7 @@ class Sheet:
         self._origins = [(piece.source, piece.row_number) for piece in pieces]
         self._firsts = [0, *accumulate(len(piece.table) for piece in pieces)]
         self.rows = self._firsts[-1]
+        self.scattered = len(pieces) > 1 and pieces[0].scattered
         if not self.rows:
             raise InputError(f"{source} has no rows of data.")
         check_steps(source, self.rows)
@@ -75,6 +78,9 @@ class Sheet:
             if not self._uses[name]:
                 del self.columns[name]
         release_memory()
+
+    def file_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self._firsts, rows, side="right")
 
     def where(self, row: int | np.integer) -> str:
         piece = bisect_right(self._firsts, row) - 1
@@ -145,6 +151,8 @@ class Sheet:
         }
 
     def _column_named(self, key: str) -> str:
+        if key in self.roles.used:
+            return key
         for name in self.roles.used:
             if plain(name) == plain(key):
                 return name
@@ -162,16 +170,20 @@ def _usual_mark(piece: Piece) -> str:
 def _stack(pieces: Sequence[Piece]) -> dict[str, pa.ChunkedArray]:
     first = pieces[0]
     names = {plain(name): name for name in first.roles.used}
-    tables = [first.table]
+    tables, exact = [first.table], set(first.roles.used)
     for piece in pieces[1:]:
         if odd := names.keys() ^ set(map(plain, piece.roles.used)):
             raise InputError(
                 f"Only one of {first.source} and {piece.source} has the column '{min(odd)}'. "
                 "The files of a log must have the same columns."
             )
-        tables.append(
-            piece.table.rename_columns([names[plain(n)] for n in piece.table.schema.names])
-        )
+        renamed = [n if n in exact else names[plain(n)] for n in piece.table.schema.names]
+        if sorted(renamed) != sorted(exact):
+            raise InputError(
+                f"{first.source} and {piece.source} have columns that differ only in letter case "
+                "or spacing. Name them alike in all files."
+            )
+        tables.append(piece.table.rename_columns(renamed))
     # Where the files disagree on whether a column is a dictionary, it becomes one in all.
     encoded = {x.name for table in tables for x in table.schema if pa.types.is_dictionary(x.type)}
     try:

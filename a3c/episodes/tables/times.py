@@ -7,8 +7,9 @@ from functools import cache, partial
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from a3c.episodes.arrow import to_numpy
+from a3c.episodes.arrow import contiguous, to_arrow, to_numpy
 from a3c.episodes.tables.database import connect, literal
 from a3c.episodes.tables.sheet import Sheet
 
@@ -28,6 +29,8 @@ _WORDS = {
 }
 # Any other word may be a time zone, and must not be passed over.
 _IDLE_WORDS = {"t", "at", "st", "nd", "rd", "th", "z", "utc", "gmt"}
+# After the time of day, where a time zone's abbreviation would be.
+_LAST_WORD = r":\d.*[\d\s](?P<word>[A-Za-z]{2,5})\s*$"
 _CLOCK = (
     (r"\d+:\d+(?=.*%p)", "%I:%M"),
     (r"(?<![\d:+-])\d+:\d+", "%H:%M"),
@@ -44,6 +47,7 @@ def read_times(
     texts = cells.cast(pa.string())
     if (times := _iso_times(texts)) is not None:
         return times
+    texts = _without_abbreviations(sheet, column, texts, episodes)
     parse = cache(partial(_parse, texts))
     tried = {order: _reading(texts, order, parse) for order in ("dmy", "mdy", "ymd")}
     furthest = max(tried.values(), key=lambda times: np.append(np.isnan(times), True).argmax())
@@ -75,6 +79,32 @@ def _iso_times(texts: pa.ChunkedArray) -> np.ndarray | None:
         except (pa.ArrowException, ValueError):
             continue
     return None
+
+
+def _without_abbreviations(
+    sheet: Sheet, column: str, texts: pa.ChunkedArray, episodes: np.ndarray
+) -> pa.ChunkedArray:
+    """BST is British, and Bangladesh's too. An episode that keeps to one zone needs no offset."""
+    if not pc.any(pc.match_substring_regex(texts, _LAST_WORD)).as_py():
+        return texts
+    words = contiguous(pc.struct_field(pc.extract_regex(texts, _LAST_WORD), "word").fill_null(""))
+    encoded = words.dictionary_encode()
+    names = encoded.dictionary.to_pylist()
+    is_zone = np.array([name.lower() not in {"", *_WORDS, *_IDLE_WORDS} for name in names])
+    kinds = to_numpy(encoded.indices)
+    zones = np.where(is_zone[kinds], kinds, -1)
+    rows = np.lexsort((zones, episodes))
+    changes = (np.diff(episodes[rows]) == 0) & (np.diff(zones[rows]) != 0)
+    if changes.any():
+        row = rows[changes.argmax() + 1]
+        raise sheet.refusal(
+            row,
+            column,
+            f"the episode changes its time zone, and the abbreviation {names[zones[row]]} does not "
+            "fix an offset. Write one such as +01:00, or a zone such as Europe/London.",
+        )
+    bare = pc.replace_substring_regex(texts, r"\s*[A-Za-z]+\s*$", "")
+    return pc.if_else(to_arrow(zones >= 0), bare, texts)
 
 
 def _reading(

@@ -19,6 +19,7 @@ from a3c.episodes.tables.database import cause, connect, literal
 from a3c.episodes.tables.roles import assign_roles, header_scores
 from a3c.episodes.tables.sheet import Piece
 from a3c.episodes.tables.sources.compact import batch_rows, compact_table
+from a3c.episodes.tables.sources.partitions import Constants, append_constants, with_names
 from a3c.episodes.tables.sources.staging import unpacked
 from a3c.errors import InputError
 from a3c.storage import Location
@@ -49,10 +50,10 @@ class _RowNumbers:
                 return record + 1
 
 
-def read_delimited(file: Location, given: Mapping[str, str]) -> Piece:
+def read_delimited(file: Location, given: Mapping[str, str], constants: Constants) -> Piece:
     with unpacked(file) as path, connect() as database:
         try:
-            return _read(database, file, path, given, parallel=True)
+            return _read(database, file, path, given, constants, parallel=True)
         except (duckdb.Error, OSError):
             pass
         # DuckDB takes one kind of line end a file, and line ends in quotes only on one thread.
@@ -61,7 +62,7 @@ def read_delimited(file: Location, given: Mapping[str, str]) -> Piece:
                 with path.open(encoding="utf-8") as text:
                     shutil.copyfileobj(text, copy)
                 copy.flush()
-                return _read(database, file, Path(copy.name), given, parallel=False)
+                return _read(database, file, Path(copy.name), given, constants, parallel=False)
             except UnicodeError:
                 raise InputError(f"{file} is not UTF-8 text. Save it as 'CSV UTF-8'.") from None
             except (duckdb.Error, OSError) as error:
@@ -76,6 +77,7 @@ def _read(
     file: Location,
     path: Path,
     given: Mapping[str, str],
+    constants: Constants,
     parallel: bool,
 ) -> Piece:
     records, separator, width = _records(database, path, parallel)
@@ -83,8 +85,9 @@ def _read(
     rows = [[(cell or "").strip() for cell in row] for row in top]
     header = _header_row(file, rows, given)
     names, row_numbers = rows[header], _RowNumbers(file, separator, header + 1)
-    roles = assign_roles(str(file), names, given)
-    used = [names.index(name) for name in roles.used]
+    roles = assign_roles(str(file), with_names(names, constants), given)
+    stored = [name for name in roles.used if name in names]
+    used = [names.index(name) for name in stored]
     _refuse_data_above(file, rows[:header], used)
 
     beyond = range(max(i for i, name in enumerate(names) if name) + 1, width)
@@ -98,15 +101,16 @@ def _read(
             f"{file}, row {row_numbers(int(np.argmax(too_long)))} has more cells than the header "
             f"has names. Put quotes around a cell that holds {separator!r}."
         )
-    table = table.remove_column(len(used)).rename_columns(roles.used)
+    table = table.remove_column(len(used)).rename_columns(stored)
     notes = [f"The header of {file.name} is row {row_numbers(-1)}."] if header else []
     # A row is passed over only if it is empty in the columns that are not in use as well.
-    if table[roles.outcome].null_count and _has_empty_row(table):
+    if (roles.outcome not in stored or table[roles.outcome].null_count) and _has_empty_row(table):
         filled = database.sql(f"SELECT trim(concat(*COLUMNS(*))) <> '' FROM {records}")
         kept = np.flatnonzero(to_numpy(filled.to_arrow_table().column(0))[header + 1 :])
         if len(kept) < len(table):
             notes.append(f"{file.name} has {len(table) - len(kept):,} empty rows.")
         table, row_numbers = table.take(to_arrow(kept)), replace(row_numbers, kept=kept)
+    table = append_constants(table, constants, roles.used)
     return Piece(str(file), table, roles, row_numbers, separator, notes)
 
 

@@ -8,20 +8,17 @@ import numpy as np
 import pyarrow as pa
 
 from a3c.episodes.arrow import contiguous, is_list, to_numpy
+from a3c.episodes.tables.roles import RLLIB_ADVICE
 from a3c.episodes.tables.sheet import Piece
 from a3c.errors import InputError
 
-_ADVICE = (
-    "Export plain columns: config.offline_data(output=…, output_write_episodes=False, "
-    "output_compress_columns=[])"
-)
 # The magic number of an LZ4 frame, in base 64: RLlib's packed pickles begin with it.
 _PACKED = "BCJNG"
 
 
 def refuse_serialised_episodes(source: str, names: list[str]) -> None:
     if names == ["item"]:
-        raise InputError(f"{source} holds RLlib's serialised episodes. {_ADVICE}")
+        raise InputError(f"{source} holds RLlib's serialised episodes. {RLLIB_ADVICE}")
 
 
 def one_step_a_row(piece: Piece) -> Piece:
@@ -31,7 +28,7 @@ def one_step_a_row(piece: Piece) -> Piece:
         if _PACKED in str(table[name][0].as_py())[:10]:
             raise InputError(
                 f"{piece.source}, column '{name}' holds packed pickles, and unpacking them could "
-                f"run code. {_ADVICE}"
+                f"run code. {RLLIB_ADVICE}"
             )
     rewards = table[piece.roles.outcome]
     if not is_list(rewards):
