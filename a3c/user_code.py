@@ -11,9 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from types import ModuleType
-from typing import Any
-
-import cloudpickle
+from typing import Any, NamedTuple
 
 from a3c.credentials import redacted
 from a3c.errors import InputError, suggest
@@ -23,7 +21,17 @@ _REFERENCE = re.compile(r"(?P<source>.+\.py|[A-Za-z_][\w.]*):(?P<name>[A-Za-z_][
 # Objects at hand, under the names that settings give them.
 Code = Mapping[str, Any]
 
-_importing: list[Path] = []
+# The name of the module for each `file.py` or `module` that a reference has brought in.
+imported: dict[str, str] = {}
+_importing: list[str] = []
+
+
+class SourceFile(NamedTuple):
+    """A file as it was read. Workers run this text, even if the file is edited or not there."""
+
+    module: str
+    path: str
+    text: bytes
 
 
 def require_main_guard() -> None:
@@ -86,7 +94,6 @@ def require_trust(references: Sequence[str], trusted: bool, holder: str) -> None
 
 
 def load(reference: str) -> Any:
-    """Import the named object. One from a file is pickled by value, so workers need no copy."""
     source, _, name = reference.rpartition(":")
     if "<" in name:
         raise InputError(
@@ -100,6 +107,7 @@ def load(reference: str) -> Any:
         raise
     except Exception as error:
         raise InputError(f"Cannot import {source}:\n{own_traceback(error)}") from error
+    imported[absolute(reference).rpartition(":")[0]] = found.__name__
     for part in name.split("."):
         if not hasattr(found, part):
             public = [known for known in dir(found) if not known.startswith("_")]
@@ -141,24 +149,45 @@ def _import_file(source: str) -> ModuleType:
     script = getattr(sys.modules["__main__"], "__file__", None)
     if script and Path(script).resolve() == path:
         return sys.modules["__main__"]
-    # The digest keeps two files of one name apart, and notices an edit between two calls.
-    digest = hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:12]
-    name = f"a3c_user_{digest}"
-    if name not in sys.modules:
-        spec = importlib.util.spec_from_file_location(name, path)
-        assert spec is not None
-        assert spec.loader is not None
-        module = importlib.util.module_from_spec(spec)
-        vars(module)["__a3c_source__"] = str(path)
-        _search(path.parent)
-        sys.modules[name] = module
-        _importing.append(path)
-        try:
-            spec.loader.exec_module(module)
-        except BaseException:
-            del sys.modules[name]
-            raise
-        finally:
-            _importing.pop()
-        cloudpickle.register_pickle_by_value(module)
-    return sys.modules[name]
+    _search(path.parent)
+    text = path.read_bytes()
+    return run_file(SourceFile(_module_name(path, text), str(path), text))
+
+
+def _module_name(path: Path, text: bytes) -> str:
+    """The file's own if that is free, so that its neighbours and child processes can import it."""
+    if known := file_of(path.stem):
+        is_free = known.path == str(path)
+    elif path.stem.isidentifier() and path.stem not in sys.modules:
+        origin = getattr(importlib.util.find_spec(path.stem), "origin", None)
+        is_free = origin is not None and Path(origin).resolve() == path
+    else:
+        is_free = False
+    other = f"a3c_user_{hashlib.sha256(bytes(path) + text).hexdigest()[:12]}"
+    return path.stem if is_free and other not in sys.modules else other
+
+
+def file_of(module: str) -> SourceFile | None:
+    return getattr(sys.modules.get(module), "__dict__", {}).get("__a3c_file__")
+
+
+def run_file(file: SourceFile, package: str | None = None, also_as: str = "") -> ModuleType:
+    """Once in a process, and again if the file has been edited."""
+    if file_of(file.module) == file:
+        return sys.modules[file.module]
+    # multiprocessing takes a main module with a spec for one that it can import by name.
+    spec = None if also_as else importlib.util.spec_from_file_location(file.module, file.path)
+    module = importlib.util.module_from_spec(spec) if spec else ModuleType(file.module)
+    vars(module).update(
+        __file__=file.path, __package__=package, __a3c_source__=file.path, __a3c_file__=file
+    )
+    sys.modules.update(dict.fromkeys(filter(None, (file.module, also_as)), module))
+    _importing.append(file.path)
+    try:
+        exec(compile(file.text, file.path, "exec", dont_inherit=True), vars(module))
+    except BaseException:
+        del sys.modules[file.module]
+        raise
+    finally:
+        _importing.pop()
+    return module

@@ -24,7 +24,8 @@ class Order:
     trust_code: bool
     parent: Location | None  # the run whose weights it starts from
     file: Location | None  # the settings file, if it names the algorithm
-    registration: Any = None  # a Gymnasium id's entry, which another machine would not find
+    spec: Any = None  # a Gymnasium id's entry, which another process may not find
+    registration: bool = False  # whether that entry leads to the user's code
 
     @classmethod
     def of(
@@ -84,18 +85,19 @@ class Order:
 
         source = find_environment(self.settings.environment, self.objects)
         in_files = [name for name in self.settings.code if ".py:" in name and "<" not in name]
-        registered = isinstance(source.maker, EnvSpec) and not source.is_gymnasiums
+        spec = source.maker if isinstance(source.maker, EnvSpec) else None
         return replace(
             self,
             values=self.stated(),
             objects=user_code.gather((*self.objects, *in_files), self.objects),
-            registration=source.maker if registered else None,
+            spec=spec,
+            registration=bool(spec) and not source.is_gymnasiums,
         )
 
     def unpacked(self, seed: int, workers: int) -> Self:
         """For one run in this process."""
-        if self.registration:
-            import gymnasium
+        if self.spec:
+            from a3c.envs.source import register
 
-            gymnasium.registry[self.registration.id] = self.registration
+            register(self.spec)
         return replace(self, values=self.values | {"seed": seed, "workers": workers})

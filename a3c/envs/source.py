@@ -145,6 +145,14 @@ def find_environment(settings: EnvironmentSettings, objects: user_code.Code) -> 
     return EnvironmentSource(name, spec, atari.atari_arguments(spec, arguments))
 
 
+def register(spec: EnvSpec) -> None:
+    """An entry of another process's registry."""
+    if atari.is_atari(spec):
+        # First, or ale-py would warn that it overrides this one.
+        _register_atari(spec.id)
+    gym.registry[spec.id] = spec
+
+
 def _find_wrapper(name: str, objects: user_code.Code) -> Callable[..., gym.Env]:
     if name in objects or ":" in name:
         return user_code.find(name, objects)

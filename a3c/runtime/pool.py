@@ -8,6 +8,7 @@ from typing import Any, Generic, TypeVar
 import ray
 from ray.exceptions import RayError, RayTaskError
 
+from a3c.envs.torch_settings import users_torch
 from a3c.runtime.loan import Loan, lend
 from a3c.runtime.private_cluster import preloading
 from a3c.runtime.session import connect, cpu_count, uses_cluster
@@ -20,10 +21,17 @@ RETRIES = 3
 
 
 @ray.remote(max_retries=RETRIES)
-def _call(function: Shipment, *arguments: Any) -> Any:
+def _call(function: Shipment, loader: Shipment | None, inputs: list[ray.ObjectRef]) -> Any:
     # This process may go on to other work, and outlive the loan.
     with closing(function):
-        return function.unpack()(*arguments)
+        if loader:
+            # The input may refer to the user's code, so Ray must not unpickle it before this.
+            loader.unpack()
+        task, arguments = function.unpack(), [_result(reference) for reference in inputs]
+        if arguments and isinstance(arguments[0], Lost):
+            return arguments[0]
+        with users_torch():
+            return task(*arguments)
 
 
 class Lost(Exception):
@@ -39,15 +47,18 @@ class Pool(Generic[Input]):
         # Training holds its CPUs for as long as it runs; asking for one could wait for ever.
         cpus = 1 if ray.available_resources().get("CPU", 0) >= 1 else 0
         self._call = _call.options(num_cpus=cpus, scheduling_strategy="SPREAD")
-        self._input = self._call.remote(Shipment(load, loan))
+        loader = Shipment(load, loan)
+        self._input, self._loader = self._call.remote(loader, None, []), loader.emptied()
 
     def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
         """Each task with its result, or with `Lost`, as it ends. Tasks are taken one at a time."""
+        ray.wait([self._input], fetch_local=False)
         waiting = iter(tasks)
         running: dict[ray.ObjectRef, Task] = {}
         while True:
             for task in itertools.islice(waiting, self._workers - len(running)):
-                running[self._call.remote(Shipment(task, self._loan), self._input)] = task
+                sent = Shipment(task, self._loan)
+                running[self._call.remote(sent, self._loader, [self._input])] = task
             if not running:
                 return
             (ended,), _ = ray.wait(list(running))

@@ -78,12 +78,12 @@ def _users_code() -> tuple[list[Path], list[Path]]:
         found = vars(module)
         is_script = name in ("__main__", "__mp_main__") or "__a3c_source__" in found
         for place in found.get("__path__") or [found.get("__file__")]:
-            if place and os.path.exists(place) and not _is_installed(Path(place).absolute()):
+            if place and os.path.exists(place) and not is_installed(Path(place).absolute()):
                 (scripts if is_script else modules).append(Path(place).resolve())
     return scripts, modules
 
 
-def _is_installed(path: Path) -> bool:
+def is_installed(path: Path) -> bool:
     folders = (
         sysconfig.get_path("stdlib"),
         sysconfig.get_path("scripts"),

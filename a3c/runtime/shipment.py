@@ -1,9 +1,8 @@
 """Users' objects on their way to another process, perhaps on another machine."""
 
+import copy
 import functools
-import io
 import os
-import pickle
 import socket
 import sys
 from collections.abc import Iterator
@@ -11,9 +10,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import cloudpickle
-
+from a3c.envs import generators
+from a3c.envs.torch_settings import users_torch
 from a3c.errors import InputError
+from a3c.runtime.main_program import main_program
+from a3c.runtime.parcel import Parcel
+from a3c.runtime.set_up import is_set_up, set_up_for
 from a3c.storage.mounts import is_within
 
 if TYPE_CHECKING:
@@ -38,7 +40,7 @@ def this_node() -> str:
 
 
 class Shipment:
-    """An object that holds users' code, which may import its neighbours as it is unpacked.
+    """An object that holds users' code, whose top level runs where it is unpacked.
 
     With a `loan`, its paths on this machine's disk work on other nodes too.
     """
@@ -48,15 +50,23 @@ class Shipment:
         self._origin = this_node() if loan or _copied else None
         self._working_folder = os.getcwd()
         self._folders = [os.path.abspath(folder) for folder in sys.path]
-        packed = io.BytesIO()
+        program = functools.cache(lambda: None if is_set_up() else main_program())
         try:
-            (_Packer if _copied else cloudpickle.Pickler)(packed).dump(contents)
+            self._parcel = Parcel(contents, program, _copied)
+        except InputError:
+            raise
         except Exception as error:
             raise InputError(
                 f"Your code cannot be sent to the workers ({error}). Pass a class or a function "
                 "that makes such things, rather than holds them, or use --workers 0."
             ) from None
-        self._pickled = packed.getvalue()
+        self._set_up = set_up_for(self._parcel.modules, program, _copied)
+
+    def emptied(self) -> "Shipment":
+        """One that readies a process for the same code, and holds None."""
+        empty = copy.copy(self)
+        empty._parcel = Parcel(None, lambda: None, None)
+        return empty
 
     def unpack(self) -> Any:
         away = self._origin is not None and self._origin != this_node()
@@ -66,10 +76,14 @@ class Shipment:
             # The original also has the files that were left out of the copy.
             sys.path[:] = [self._copied if path == _copy() else path for path in sys.path]
             os.chdir(self._working_folder)
-        unpacker = _Unpacker(self._pickled, self._copied if away else None)
-        sys.path += [path for path in map(unpacker.find, self._folders) if path not in sys.path]
+        find = functools.partial(_in_copy, self._copied if away else None)
+        sys.path += [path for path in map(find, self._folders) if path not in sys.path]
+        generators.copied.clear()
         try:
-            return unpacker.load()
+            with users_torch():
+                if self._set_up:
+                    self._set_up.run(find)
+                return self._parcel.open(find)
         except ModuleNotFoundError as error:
             raise InputError(
                 f"Your code needs the module '{error.name}', which the node "
@@ -87,26 +101,8 @@ def _copy() -> str:
     return os.getcwd()
 
 
-class _Packer(cloudpickle.Pickler):
-    """Marks paths into the copied folder, such as the `__file__` of a class sent by value."""
-
-    def persistent_id(self, value: Any) -> tuple[type, bytes] | None:
-        if _copied and (type(value) is str or isinstance(value, Path)):
-            return (type(value), os.fsencode(value)) if is_within(str(value), _copied) else None
-        return None
-
-
-class _Unpacker(pickle.Unpickler):
-    def __init__(self, pickled: bytes, copied: str | None) -> None:
-        super().__init__(io.BytesIO(pickled))
-        self._copied = copied
-
-    def persistent_load(self, marked: tuple[type, bytes]) -> Any:
-        kind, path = marked
-        return kind(self.find(os.fsdecode(path)))
-
-    def find(self, path: str) -> str:
-        if not (self._copied and is_within(path, self._copied)):
-            return path
-        in_copy = _copy() + path.removeprefix(self._copied)
-        return in_copy if os.path.exists(in_copy) else path
+def _in_copy(copied: str | None, path: str) -> str:
+    if not (copied and is_within(path, copied)):
+        return path
+    in_copy = _copy() + path.removeprefix(copied)
+    return in_copy if os.path.exists(in_copy) else path

@@ -16,7 +16,8 @@ pytestmark = pytest.mark.usefixtures("ray_cluster")
 def test_two_workers_solve_cartpole_without_a_barrier_and_record_it(tmp_path):
     result = a3c.train("cartpole", seed=0, record=True, out=tmp_path)
     assert result.reached_target
-    assert read_log(tmp_path).episodes == result.episodes
+    log = read_log(tmp_path)
+    assert log.episodes + log.left_out == result.episodes
     more = a3c.resume(tmp_path, seconds=3, settings={"record": False, "checkpoint_seconds": 0.2})
     assert more.steps > result.steps
     events = EventAccumulator(str(tmp_path / "tensorboard")).Reload()

@@ -176,7 +176,8 @@ def test_a_killed_server_comes_back_from_its_checkpoint(algo, tmp_path, caplog, 
     assert lost == max(0, saboteur.struck_at.steps - back_at)
     assert saboteur.reports[0].seconds >= saboteur.struck_at.seconds
     assert "is being replaced" not in caplog.text
-    assert read_log(tmp_path / "run").episodes >= result.episodes
+    log = read_log(tmp_path / "run")
+    assert log.episodes + log.left_out >= result.episodes
     ((on_disk, held),) = servers
     np.testing.assert_equal(asdict(held), asdict(on_disk))
     if algo == "sac":
