@@ -16,6 +16,7 @@ from a3c.networks.weights import require_same_layout
 from a3c.runtime.project import warn_if_temporary
 from a3c.runtime.session import connect, cpu_count, uses_cluster
 from a3c.runtime.shipment import Shipment
+from a3c.runtime.template import can_fork
 from a3c.settings.algorithms.experience import ExperienceSettings
 from a3c.storage import Location
 from a3c.training.checkpoint import Checkpoint
@@ -114,7 +115,7 @@ def launch(
 @contextmanager
 def _driver(job: Job, start: Checkpoint | None, address: str | None) -> Iterator[Driver]:
     run = job.settings.run
-    if run.workers == 0:
+    if run.workers == 0 or not (run.workers or can_fork() or uses_cluster(address)):
         if address:
             raise InputError("--workers 0 runs without Ray, so it cannot use --address.")
         _require_device(run.device)

@@ -7,7 +7,7 @@ import shlex
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, redirect_stdout, suppress
 from typing import Any
 
 # Between lines, where standard error is a file and a line cannot be redrawn.
@@ -37,6 +37,11 @@ class ProgressLine:
 
     def show(self, text: str, seconds: float | None) -> None:
         """Without `seconds`, the text is not worth a line in a file."""
+        # A terminal that closes fails here before its signal comes, and the run must still save.
+        with suppress(OSError):
+            self._show(text, seconds)
+
+    def _show(self, text: str, seconds: float | None) -> None:
         if self._live:
             text = text[: os.get_terminal_size(2).columns - 1]
             # With the cursor at the start, any message replaces the line rather than trails it.

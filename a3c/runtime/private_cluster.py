@@ -7,6 +7,7 @@ functions while it starts. That is why pyproject.toml pins Ray's minor version.
 import logging
 import os
 import re
+import secrets
 import subprocess
 import sys
 import time
@@ -17,6 +18,7 @@ from functools import partial
 from typing import Any
 
 from a3c.runtime.job_config import job_config
+from a3c.runtime.scratch import ray_folder
 from a3c.runtime.template import template_process
 
 # cluster/settings.env and the Docker image give other nodes those of these that apply there.
@@ -67,9 +69,11 @@ def preloading(modules: Sequence[str]) -> Iterator[list[str]]:
 def private_ray(cpus: int, show_output: bool) -> Iterator[None]:
     with ExitStack() as running:
         in_a_fork = _in_a_fork.get() or running.enter_context(preloading([]))
+        folder = running.enter_context(ray_folder())
         with _variables():
             import ray
 
+            running.enter_context(_token())
             running.callback(ray.shutdown)
             with _stand_ins(in_a_fork, show_output):
                 ray.init(
@@ -80,6 +84,7 @@ def private_ray(cpus: int, show_output: bool) -> Iterator[None]:
                     logging_level=logging.ERROR,
                     _system_config=dict(_SYSTEM_CONFIG),
                     _skip_env_hook=True,
+                    _temp_dir=folder,
                 )
         yield
 
@@ -97,6 +102,21 @@ def _variables() -> Iterator[None]:
 
 
 @contextmanager
+def _token() -> Iterator[None]:
+    """The user's own, or one for this Ray alone. Ray would store one in the home folder."""
+    from ray._raylet import AuthenticationTokenLoader  # type: ignore[attr-defined]
+
+    loader = AuthenticationTokenLoader.instance()
+    with ExitStack() as undo:
+        if not loader.has_token(ignore_auth_mode=True):
+            undo.callback(loader.reset_cache)
+            undo.callback(os.environ.pop, "RAY_AUTH_TOKEN", None)
+            os.environ["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+            loader.reset_cache()
+        yield
+
+
+@contextmanager
 def _stand_ins(in_a_fork: list[str], show_output: bool) -> Iterator[None]:
     from unittest.mock import patch
 
@@ -111,6 +131,12 @@ def _stand_ins(in_a_fork: list[str], show_output: bool) -> Iterator[None]:
         # Ray may have been imported, and have read the variable for this, before now.
         patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
         patch.multiple(Node, **skipped),
+        # Beside the template's, since a socket's path must be short.
+        patch.object(
+            Node,
+            "_prepare_socket_file",
+            lambda *_, default_prefix: os.path.join(os.path.dirname(in_a_fork[-1]), default_prefix),
+        ),
         patch.multiple(
             services,
             start_ray_process=_with_lean_raylet(services.start_ray_process, in_a_fork),

@@ -12,6 +12,7 @@ from typing import Any
 
 from a3c.runtime.private_cluster import preloading, private_ray
 from a3c.runtime.project import in_submitted_job
+from a3c.runtime.template import can_fork
 
 _CPU_LIMIT = Path("/sys/fs/cgroup/cpu.max")
 
@@ -29,6 +30,9 @@ def cpu_count() -> int:
     """Of the cluster that this process is connected to, or else of this machine."""
     if is_connected():
         return max(1, int(sys.modules["ray"].cluster_resources().get("CPU", 0)))
+    if not can_fork():
+        # This process is then the only one that can work.
+        return 1
     affinity = getattr(os, "sched_getaffinity", None)
     cpus = len(affinity(0)) if affinity else os.cpu_count() or 1
     # A container sees all of its host's CPUs, whatever share of them it may use.
@@ -42,7 +46,7 @@ def head_start(
     workers: int | None, address: str | None, trials: bool = False
 ) -> AbstractContextManager[object]:
     """If training in here will start a private Ray, begin to load its workers' libraries now."""
-    if workers == 0 or uses_cluster(address):
+    if workers == 0 or uses_cluster(address) or not can_fork():
         return nullcontext()
     modules = ["a3c.runtime.actors", "a3c.training.central", "a3c.training.playing"]
     return preloading(modules + ["a3c.runtime.tuning", "a3c.training.loop"] * trials)

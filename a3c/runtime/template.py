@@ -15,25 +15,35 @@ import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from a3c.errors import InputError
+from a3c.runtime.scratch import socket_folder
+
 # It imports from where this process does, and from nowhere else.
-_PROGRAM = "import sys; sys.path[:] = {path!r}; import {module} as this; this.serve({fd}, {load!r})"
+_PROGRAM = "import sys; sys.path[:] = {path!r}; import {module} as this; this.serve{arguments!r}"
+
+
+def can_fork() -> bool:
+    return hasattr(os, "fork")
 
 
 @contextmanager
 def template_process(modules: Sequence[str], variables: Mapping[str, str]) -> Iterator[list[str]]:
     """Gives the arguments that make `python ARGUMENTS SCRIPT` run the script in a fork."""
-    # Beside Ray's own sockets, since a socket's path must be short.
-    os.makedirs(parent := os.environ.get("RAY_TMPDIR") or tempfile.gettempdir(), exist_ok=True)
+    if not can_fork():
+        raise InputError(
+            "Ray's workers need Linux or macOS, and on Windows they run under WSL. Without them, "
+            "give --workers 0; a sweep cannot do without."
+        )
     # Whoever reaches the socket can run code, so it is in a folder that only this user can enter.
-    with tempfile.TemporaryDirectory(prefix="a3c-", dir=parent) as folder:
+    with socket_folder() as folder:
         with socket.create_server(f"{folder}/fork", family=socket.AF_UNIX) as listener:
             fd, path = listener.fileno(), [os.path.abspath(entry) for entry in sys.path]
-            program = _PROGRAM.format(path=path, module=__name__, fd=fd, load=list(modules))
+            arguments = (fd, list(modules), os.getpid())
+            program = _PROGRAM.format(path=path, module=__name__, arguments=arguments)
             process = subprocess.Popen(
                 [sys.executable, "-P", "-c", program],
                 stdin=subprocess.PIPE,
@@ -51,8 +61,8 @@ def template_process(modules: Sequence[str], variables: Mapping[str, str]) -> It
                 process.kill()
 
 
-def serve(fd: int, modules: list[str]) -> None:
-    """Until standard input closes, as it does when the process that started this one dies."""
+def serve(fd: int, modules: list[str], parent: int) -> None:
+    """Until the `parent` dies, which as a rule closes standard input."""
     # Searching these lasting objects for garbage would slow the imports, and unshare their pages.
     gc.disable()
     for module in ("ray._private.workers.default_worker", *modules):
@@ -61,7 +71,12 @@ def serve(fd: int, modules: list[str]) -> None:
     gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     listener = socket.socket(fileno=fd)
-    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+    while sys.stdin not in (ready := select.select([sys.stdin, listener], [], [], 1)[0]):
+        # A child of the user's environment may hold the pipe's other end open.
+        if os.getppid() != parent:
+            break
+        if not ready:
+            continue
         with listener.accept()[0] as asker:
             if os.fork():
                 continue

@@ -1,6 +1,5 @@
 """Keeps a second run out of a folder in which one is training."""
 
-import fcntl
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -8,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 from a3c.errors import InputError
 from a3c.storage import Location
 from a3c.storage.lease import Lease
+from a3c.training.forks import undone_in_forks
 
 
 @contextmanager
@@ -21,14 +21,17 @@ def claimed(location: Location) -> Iterator[None]:
 
 def _lock(location: Location, held: ExitStack) -> bool:
     os.makedirs(location.uri, exist_ok=True)
-    descriptor = os.open(location.uri, os.O_RDONLY)
-    held.callback(os.close, descriptor)
     try:
+        import fcntl
+
+        descriptor = os.open(location.uri, os.O_RDONLY)
+        # A child with a copy of it would keep the lock after this process was killed.
+        held.enter_context(undone_in_forks()).callback(os.close, descriptor)
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except OSError:
-        # Some network file systems cannot lock a folder.
+    except (ImportError, OSError):
+        # Windows and some network file systems cannot lock a folder.
         return _lease(location, held)
     return True
 
