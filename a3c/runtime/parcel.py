@@ -64,8 +64,8 @@ class _Packer(cloudpickle.Pickler):
             if value.__module__ == "__main__":
                 if (program := self._program()) and program.defines_again(value):
                     return _of_script, (value.__qualname__,)
-                if vars(sys.modules["__main__"]).get(value.__qualname__) is value:
-                    self.definitions[value.__qualname__] = value
+                if vars(sys.modules["__main__"]).get(name := value.__qualname__) is value:
+                    self.definitions[name] = value
         elif generators.is_generator(value):
             self.generators.append(value)
         return super().reducer_override(value)

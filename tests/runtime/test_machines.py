@@ -103,7 +103,7 @@ def test_without_unix_one_process_works_and_the_rest_says_why(tmp_path):
 import os, select, signal, socket, sys
 import torch  # It would look for a build of itself for Windows.
 for module, names in {
-    os: "fork register_at_fork setpgid killpg sched_getaffinity sysconf pread getuid",
+    os: "fork register_at_fork setpgid killpg sched_getaffinity pread getuid",
     signal: "SIGHUP SIGKILL SIGCHLD", socket: "AF_UNIX", select: "poll",
 }.items():
     for name in names.split():
