@@ -1,6 +1,7 @@
 """S3 and Google Cloud Storage, through pyarrow."""
 
 import functools
+import logging
 import os
 import re
 import threading
@@ -18,6 +19,7 @@ from a3c.storage.ranges import open_ranges
 from a3c.storage.store import StoredFile, partial_name
 
 T = TypeVar("T")
+logger = logging.getLogger(__name__)
 
 # How long a store may be away once it is known to be the right one.
 PATIENCE_SECONDS = 600.0
@@ -35,6 +37,8 @@ _DENIED = re.compile(
     r"ACCESS_DENIED|INVALID_ACCESS_KEY|SIGNATURE_DOES_NOT_MATCH|(Invalid|Expired)Token"
     r"|PERMISSION_DENIED|UNAUTHENTICATED|HTTP status 40[13]"
 )
+# The answer to a HEAD request has no body, so there S3 gives an expired token a bare 400.
+_EXPIRED = re.compile(r"ExpiredToken|TokenRefreshRequired|HTTP status 400\) during Head")
 _REJECTED = re.compile(r"INVALID_ARGUMENT|InvalidBucketName|HTTP status (301|400)")
 _CREDENTIALS = {
     "s3": "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY (or AWS_PROFILE)",
@@ -47,7 +51,10 @@ class Bucket:
 
     def __init__(self, scheme: str, name: str, patient: bool) -> None:
         self._scheme, self._name, self._patient = scheme, name, patient
-        self._key = (scheme, name, *map(os.environ.get, _S3_VARIABLES))
+
+    @property
+    def _key(self) -> tuple[str | None, ...]:
+        return self._scheme, self._name, *map(os.environ.get, _S3_VARIABLES)
 
     def exists(self, uri: str) -> bool:
         return self._info(uri).type != fs.FileType.NotFound
@@ -71,9 +78,19 @@ class Bucket:
         return self._ask(uri, lambda: self._system().open_input_file(_path(uri)).read())
 
     def open(self, uri: str) -> Any:
-        file = self._ask(uri, lambda: self._system().open_input_file(_path(uri)))
+        connection: fs.FileSystem | None = None
+        file: Any = None
+
+        def opened() -> Any:
+            """A file keeps the credentials that it was opened with."""
+            nonlocal connection, file
+            if connection is not (current := self._system()):
+                file, connection = current.open_input_file(_path(uri)), current
+            return file
+
         # Each read rides out an outage.
-        return open_ranges(file.size(), lambda *span: self._ask(uri, lambda: file.read_at(*span)))
+        size = self._ask(uri, lambda: opened().size())
+        return open_ranges(size, lambda *span: self._ask(uri, lambda: opened().read_at(*span)))
 
     def write(self, uri: str, data: bytes) -> None:
         def upload() -> None:
@@ -128,8 +145,9 @@ class Bucket:
             return False
 
     def _ask(self, uri: str, request: Callable[[], T]) -> T:
-        """Make a request, again and again while a store that is known to exist is away."""
-        patient = self._is_known()
+        """Make a request, again and again while a store that is known to exist is away, or its
+        credentials have expired."""
+        patient, refusals = self._is_known(), 0
         deadline, pause = time.monotonic() + PATIENCE_SECONDS, 0.1
         while True:
             try:
@@ -144,19 +162,30 @@ class Bucket:
                 return answer
             if _NO_BUCKET.search(cause):
                 raise self._no_bucket()
-            if _DENIED.search(cause):
+            denied, expired = _DENIED.search(cause), _EXPIRED.search(cause)
+            has_time = time.monotonic() < deadline
+            # Not every server says that a token has expired, so any first refusal gets another try.
+            if patient and has_time and (expired or (denied and not refusals)):
+                refusals += 1
+                if refusals == 3:
+                    logger.warning(
+                        "The credentials for %s have expired. Waiting for new ones.", uri
+                    )
+            elif denied or (expired and patient):
                 raise InputError(
                     f"Access to {uri} was denied. Check the credentials in "
                     f"{_CREDENTIALS[self._scheme]}, and their rights on the bucket. ({cause})"
                 )
-            if rejected or not patient:
+            elif rejected or not patient:
                 advice = "AWS_ENDPOINT_URL, AWS_REGION" if self._scheme == "s3" else "credentials"
                 raise InputError(
                     f"Cannot reach {uri}. Check the name, {advice} and the network. ({cause})"
                 )
-            if time.monotonic() > deadline:
+            elif not has_time:
                 raise A3CError(f"{uri} has been away for {PATIENCE_SECONDS:.0f} s. ({cause})")
             time.sleep(pause)
+            # A new connection looks for credentials afresh.
+            _connect.cache_clear()
             pause = min(2 * pause, 2.0)
 
     def _no_bucket(self) -> InputError:
