@@ -1,15 +1,17 @@
 import itertools
+import ntpath
 import os
 import shutil
 import subprocess
 import sys
 import threading
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from a3c.errors import A3CError, InputError
-from a3c.storage import Location, Outbox
+from a3c.storage import Location, Outbox, location
 from a3c.storage.disk import Disk
 
 
@@ -30,6 +32,16 @@ def test_other_uris_are_refused_without_being_repeated(uri):
 
 def test_a_file_uri_is_decoded(tmp_path):
     assert Location.of((tmp_path / "my runs").as_uri()) == Location.of(tmp_path / "my runs")
+
+
+@pytest.mark.parametrize(
+    "place", [r"C:\my runs\one", "C:/my runs/one/", "file:///C:/my%20runs/one"]
+)
+def test_a_path_of_windows_has_a_name_and_parents(place, monkeypatch):
+    monkeypatch.setattr(location, "os", SimpleNamespace(path=ntpath, sep="\\", fspath=os.fspath))
+    run = Location.of(place)
+    assert (run.is_local, run.name, run.parent.parent.uri) == (True, "one", "C:/")
+    assert run.parent / "one" == run == Location.of(r"C:\my runs\one")
 
 
 def test_files_and_folders(tmp_path):
@@ -111,6 +123,7 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
 
 
 def test_the_outbox_keeps_order_and_waits_only_when_full(tmp_path, monkeypatch):
+    monkeypatch.delattr(os, "pread")  # as on Windows
     store_is_back, write = threading.Event(), Disk.write
     monkeypatch.setattr(Disk, "write", lambda *call: (store_is_back.wait(), write(*call)))
     folder, outbox = Location.of(tmp_path), Outbox(memory_bytes=1, disk_bytes=2)

@@ -21,7 +21,7 @@ _URI = re.compile(r"(?P<scheme>[A-Za-z][\w+.-]+):/+(?P<path>.*)", re.DOTALL)
 
 @dataclass(frozen=True)
 class Location:
-    """A file or folder: an absolute local path, `s3://…` or `gs://…`."""
+    """A file or folder: an absolute local path with forward slashes, `s3://…` or `gs://…`."""
 
     uri: str
 
@@ -32,10 +32,10 @@ class Location:
         text = os.fspath(place)
         uri = _URI.fullmatch(text.strip())
         if not uri:
-            return cls(os.path.abspath(os.path.expanduser(text)))
+            return cls(_absolute(os.path.expanduser(text)))
         scheme, path = uri["scheme"].lower(), re.sub("/+", "/", uri["path"]).rstrip("/")
         if scheme == "file":
-            return cls(os.path.abspath(f"/{unquote(path)}"))
+            return cls(_absolute(unquote(path if os.path.splitdrive(path)[0] else f"/{path}")))
         # These messages do not repeat the URI, which may hold a secret.
         if scheme not in ("s3", "gs"):
             raise InputError(f"{scheme}:// is not supported. Use a path, s3://… or gs://….")
@@ -63,7 +63,9 @@ class Location:
 
     @property
     def parent(self) -> "Location":
-        return Location(self.uri.rsplit("/", 1)[0] or "/")
+        return Location(
+            self.uri.rsplit("/", 1)[0] if "://" in self.uri else os.path.dirname(self.uri)
+        )
 
     def exists(self) -> bool:
         return self._store().exists(self.uri)
@@ -117,3 +119,7 @@ class Location:
 
         scheme, _, bucket = self.uri.split("/")[:3]
         return Bucket(scheme.removesuffix(":"), bucket, patient)
+
+
+def _absolute(path: str) -> str:
+    return os.path.abspath(path).replace(os.sep, "/")

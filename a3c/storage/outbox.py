@@ -56,7 +56,7 @@ class Outbox:
         """None if there is no room on disk."""
         try:
             self._overflow = self._overflow or tempfile.TemporaryFile(buffering=0)  # noqa: SIM115
-            start = self._overflow.tell()
+            start = self._overflow.seek(0, os.SEEK_END)
             if start + len(data) <= self._disk_bytes and self._overflow.write(data) == len(data):
                 return range(start, start + len(data))
         except OSError:
@@ -87,4 +87,6 @@ class Outbox:
         if not isinstance(data, range):
             return data
         assert self._overflow is not None
-        return os.pread(self._overflow.fileno(), len(data), data.start)
+        with self._changed:
+            self._overflow.seek(data.start)
+            return self._overflow.read(len(data))
