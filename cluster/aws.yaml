@@ -25,7 +25,7 @@ available_node_types:
         ImageId: resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
         BlockDeviceMappings:
           - DeviceName: /dev/sda1
-            Ebs: {VolumeSize: 60, VolumeType: gp3, Encrypted: true}
+            Ebs: {VolumeSize: 60, VolumeType: gp3, Encrypted: true, DeleteOnTermination: true}
         MetadataOptions: {HttpTokens: required}
       InstanceType: m7i.xlarge
       # To launch workers it needs EC2 rights, ssm:GetParameters for the image, and iam:PassRole for
@@ -38,7 +38,9 @@ available_node_types:
     node_config:
       <<: *machine
       InstanceType: c7i.4xlarge
-      InstanceMarketOptions: {MarketType: spot}
+      InstanceMarketOptions:
+        MarketType: spot
+        SpotOptions: {SpotInstanceType: one-time, InstanceInterruptionBehavior: terminate}
       # It needs only the bucket. Without a bucket, leave this line out.
       IamInstanceProfile: {Name: WORKER_PROFILE}
 

@@ -1,4 +1,4 @@
-# Google Cloud: an on-demand head and preemptible workers. Replace PROJECT twice, then run in the
+# Google Cloud: an on-demand head and spot workers. Replace PROJECT twice, then run in the
 # checkout:
 #   pip install google-api-python-client cryptography && ray up cluster/gcp.yaml
 cluster_name: a3c
@@ -37,7 +37,9 @@ available_node_types:
       machineType: n2-highcpu-16
       disks: *disks
       scheduling:
-        - preemptible: true
+        provisioningModel: SPOT
+        # A worker that is only stopped keeps its disk, which is billed even after `ray down`.
+        instanceTerminationAction: DELETE
       # The account that Ray makes for the head. Workers get only its rights on buckets.
       serviceAccounts:
         - email: ray-autoscaler-sa-v1@PROJECT.iam.gserviceaccount.com

@@ -64,10 +64,28 @@ def test_a_launcher_file_has_a_token_and_a_private_dashboard(launcher):
     assert start_options(start_command(launcher, "worker"))["address"]
 
 
-def test_only_workers_are_spot_instances():
-    types = read("cluster/aws.yaml")["available_node_types"]
-    assert types["worker"]["node_config"]["InstanceMarketOptions"] == {"MarketType": "spot"}
-    assert "InstanceMarketOptions" not in types["head"]["node_config"]
+def machines(cloud):
+    types = prepare_config(read(f"cluster/{cloud}.yaml"))["available_node_types"]
+    return types["head"]["node_config"], types["worker"]["node_config"]
+
+
+def test_on_aws_only_workers_are_spot_instances_and_they_leave_no_disk():
+    head, worker = machines("aws")
+    assert "InstanceMarketOptions" not in head
+    market = worker["InstanceMarketOptions"]
+    assert market["MarketType"] == "spot"
+    assert market["SpotOptions"]["InstanceInterruptionBehavior"] == "terminate"
+    assert all(disk["Ebs"]["DeleteOnTermination"] for disk in worker["BlockDeviceMappings"])
+
+
+def test_on_google_cloud_only_workers_are_spot_instances_and_they_leave_no_disk():
+    head, worker = machines("gcp")
+    assert "scheduling" not in head
+    assert worker["scheduling"] == {
+        "provisioningModel": "SPOT",
+        "instanceTerminationAction": "DELETE",
+    }
+    assert all(disk["autoDelete"] for disk in worker["disks"])
 
 
 def test_the_kuberay_job_is_one_that_ray_and_a3c_accept():
