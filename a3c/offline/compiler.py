@@ -1,8 +1,9 @@
-"""All that touches numba. Compiled functions are kept on disk."""
+"""All that touches numba. Compiled functions are kept on disk, where it can be written."""
 
 import functools
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from types import FunctionType
 from typing import Any
 
@@ -23,8 +24,12 @@ def compile_for(
         code = JITABLE.pop()
         (_register_methods if isinstance(code, type) else register_jitable)(code)
     signature = tuple(map(numba.typeof, examples))
+    dispatcher = _dispatcher(function, signature, allocates)
+    # If the disk is full, the function is compiled all the same, and the next line finds it.
+    with suppress(OSError):
+        dispatcher.compile(signature)
     # The entry point skips numba's look at the types, which can take longer than a short replay.
-    return _dispatcher(function, signature, allocates).compile(signature)
+    return dispatcher.compile(signature)
 
 
 @functools.cache
@@ -36,8 +41,12 @@ def _dispatcher(function: Callable[..., Any], signature: tuple[Any, ...], alloca
     variant = hashlib.sha256(str(signature).encode()).hexdigest()[:8]
     copy.__qualname__ = f"{function.__name__}_{variant}_{SOURCE_DIGEST}"
     # Counting references to arrays would take longer than a tabular replay itself.
-    options: Any = {"cache": True, "_nrt": allocates, "error_model": "numpy"}
-    return numba.njit(**options)(copy)
+    options: Any = {"_nrt": allocates, "error_model": "numpy"}
+    dispatcher = numba.njit(**options)(copy)
+    # numba refuses if it can write neither beside the source nor in the user's home.
+    with suppress(RuntimeError):
+        dispatcher.enable_caching()
+    return dispatcher
 
 
 def _register_methods(named_tuple: type) -> None:

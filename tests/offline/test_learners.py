@@ -9,7 +9,7 @@ from scipy import stats
 
 from a3c.algorithms.a3c import A3C
 from a3c.offline.compiler import _dispatcher
-from a3c.offline.jit import source_digest
+from a3c.offline.jit import compiled, source_digest
 from a3c.offline.learners.candidates import make_candidates
 from a3c.offline.learners.catalogue import build_learner
 from a3c.offline.learners.conduct import near_policy
@@ -259,3 +259,15 @@ def test_a_network_asked_about_many_rows_at_once_replays_the_same(monkeypatch):
     singly = replayer(log, "a3c", "pers", {"learning_rate": 0.05}).run(0, 100)
     assert singly.accepted > 20
     assert np.array_equal(found.returns, singly.returns)
+
+
+@pytest.mark.parametrize("failing", ["_CacheLocator.ensure_cache_path", "IndexDataCacheFile.save"])
+def test_code_is_compiled_where_its_cache_cannot_be_written(failing, monkeypatch):
+    def refuse(*_):
+        raise OSError("read-only, or full")
+
+    def doubled(number):
+        return 2 * number
+
+    monkeypatch.setattr(f"numba.core.caching.{failing}", refuse)
+    assert compiled(doubled, 1)(21) == 42
