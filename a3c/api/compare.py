@@ -45,7 +45,10 @@ def compare(
     require_unused(folder)
     if comparison := compare_runs(groups, folder):
         return comparison
-    raise InputError("None of these runs has finished an episode, so there is nothing to compare.")
+    raise InputError(
+        "No set-up here has finished an episode in every environment of its runs, so there is no "
+        "fair return to compare. Train them for longer."
+    )
 
 
 def _each(places: Places) -> Iterable[Place]:

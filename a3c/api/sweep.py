@@ -33,7 +33,7 @@ class TrialResult:
     status: Literal["finished", "stopped", "failed"]
     runs: list[str]
     reached_target: int = 0  # how many of its runs did
-    # Interquartile means over its runs. There is no score until an episode has ended.
+    # Interquartile means over its runs. There is no score unless each has a return.
     score: float | None = None
     steps: float | None = None
     seconds: float | None = None
@@ -99,7 +99,7 @@ def sweep(
         raise Interrupted(f"{best}To go on, repeat this with --out {shlex.quote(str(folder))}")
     experiment.require_an_outcome()
     if result is None:
-        raise A3CError(f"No run in {folder} finished an episode. Give each a larger budget.")
+        raise A3CError(f"No trial in {folder} finished its episodes. Give each a larger budget.")
     return result
 
 
@@ -198,16 +198,16 @@ def _publish(experiment: "Experiment", drawn: list[dict[str, Any]]) -> SweepResu
 
 
 def _summary(name: str, values: dict[str, Any], outcome: "Outcome") -> TrialResult:
-    from a3c.experiments.statistics import interquartile_mean
+    from a3c.experiments.statistics import interquartile_mean, mean_if_whole
 
-    runs, scores = outcome.runs, [score for score in outcome.scores if score is not None]
+    runs = outcome.runs
     return TrialResult(
         name,
         values,
         "stopped" if outcome.stopped else "finished",
         [result.run for result in runs],
         reached_target=sum(result.reached_target for result in runs),
-        score=float(interquartile_mean(scores)) if scores else None,
+        score=mean_if_whole(outcome.scores),
         steps=float(interquartile_mean([result.steps for result in runs])),
         seconds=float(interquartile_mean([result.train_seconds for result in runs])),
     )

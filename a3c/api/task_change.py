@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from a3c.algorithms.contract import Segment
+from a3c.credentials import apart_from_secrets
 from a3c.settings.training import TrainingSettings
 from a3c.training.checkpoint import Checkpoint
 
@@ -42,7 +43,7 @@ def change_between(before: TrainingSettings, after: TrainingSettings, edited: bo
     moved = {file.name for file in files if file.suffix == ".py" and not file.exists()}
     steps = edited or _dynamics(before, moved) != _dynamics(after, moved)
     # A step is as true under one time limit as under another, since a learner bootstraps at both.
-    limits = {one.environment.env.get("max_episode_steps", "own") for one in (before, after)}
+    limits = {one.environment.env.get("max_episode_steps") for one in (before, after)}
     return Change(returns=steps or len(limits) > 1, steps=steps)
 
 
@@ -54,10 +55,11 @@ def _dynamics(settings: TrainingSettings, moved: set[str]) -> list[Any]:
         return last if last.rpartition(":")[0] in moved else reference
 
     environment, algorithm = settings.environment, settings.algorithm
+    stated = apart_from_secrets(environment.model_dump(mode="json"))
     return [
         placeless(environment.target),
-        [(placeless(name), given) for one in environment.wrappers for name, given in one.items()],
-        environment.model_dump(mode="json")["env"] | {"max_episode_steps": None},
+        [(placeless(name), given) for one in stated["wrappers"] for name, given in one.items()],
+        stated["env"] | {"max_episode_steps": None},
         algorithm.clip_rewards,
         algorithm.life_loss_ends_return,
     ]

@@ -27,8 +27,8 @@ MAX_SEEDS = 10_000
 class SeedsResult:
     run: str  # the folder that holds the runs
     runs: list["TrainResult"]
-    comparison: Comparison | None  # None if no episode has ended
-    mean_return: float | None  # the interquartile mean of the runs'
+    comparison: Comparison | None  # None if the runs have no return yet
+    mean_return: float | None  # the interquartile mean of the runs', if each has one
     reached_target: bool  # in every run
     # Sums over the runs.
     steps: int
@@ -85,7 +85,7 @@ def train_seeds(
 
 def _result(experiment: "Experiment", called_at: float) -> SeedsResult:
     from a3c.experiments.comparison import compare_runs
-    from a3c.experiments.statistics import interquartile_mean
+    from a3c.experiments.statistics import mean_if_whole
     from a3c.training.run_folder import RunFolder
 
     folder, outcomes = experiment.folder, experiment.outcomes
@@ -102,13 +102,12 @@ def _result(experiment: "Experiment", called_at: float) -> SeedsResult:
         )
     runs = [outcomes[trial.name].runs[0] for trial in experiment.trials if trial.name in outcomes]
     opened = [RunFolder.open(result.run) for result in runs]
-    returns = [result.mean_return for result in runs if result.mean_return is not None]
     steps, seconds = sum(run.steps for run in runs), sum(run.train_seconds for run in runs)
     return SeedsResult(
         run=str(folder),
         runs=runs,
         comparison=compare_runs({os.path.basename(opened[0].settings.run.algo): opened}, folder),
-        mean_return=float(interquartile_mean(returns)) if returns else None,
+        mean_return=mean_if_whole([result.mean_return for result in runs]),
         reached_target=all(run.reached_target for run in runs),
         steps=steps,
         updates=sum(run.updates for run in runs),

@@ -3,9 +3,10 @@
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from a3c.api.earlier_run import go_on, is_over, so_far
+from a3c.api.final_return import evaluated_return
 from a3c.api.launch import Call, TrainResult
 from a3c.api.order import Order
 from a3c.api.train import start_run
@@ -72,6 +73,8 @@ class Trial:
             seconds_before = result.train_seconds
             if not (outcome.stopped or is_over(result, order)):
                 result = go_on(folder, order, seconds_before, call)
+        if result.mean_return is None and not outcome.stopped:
+            result = replace(result, mean_return=evaluated_return(place, order, result))
         outcome.runs.append(result)
         complete = not outcome.stopped
         # A run's end is not reported as progress.

@@ -17,18 +17,22 @@ _ENOUGH_RUNS = 10
 
 
 def compare_runs(named: Mapping[str, Sequence[RunFolder]], out: Location) -> Comparison | None:
-    """Stores the result and its plot in `out`. None if no run has finished an episode."""
+    """Stores the result and its plot in `out`. None if no group has a return."""
     from a3c.experiments.plots import curves_plot
 
     groups, notes = [], []
     for name, runs in named.items():
-        usable = {}
-        for run in runs:
-            if len((history := read_history(run)).steps):
-                usable[run] = history
-            else:
-                notes.append(f"{run.location} is left out: it has finished no episode.")
-        if usable:
+        histories = {run: read_history(run) for run in runs}
+        usable = {run: history for run, history in histories.items() if len(history.steps)}
+        lacking = [run for run in runs if run not in usable]
+        notes += [
+            f"{run.location} is left out: its first episodes have not ended." for run in lacking
+        ]
+        # A run that is far behind the others lacks a return for being young, which biases nothing.
+        least = min((history.last_step for history in usable.values()), default=np.inf)
+        if any(histories[run].last_step >= least / 2 for run in lacking):
+            notes.append(f"So is the rest of {name}, whose runs are those with shorter episodes.")
+        elif usable:
             groups.append(_group(name, usable))
         if len({run.settings.run.seed for run in usable}) < len(usable):
             notes.append(f"{name} has runs with the same seed, so its intervals may be too narrow.")

@@ -10,6 +10,7 @@ from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 
 from a3c.errors import InputError
 from a3c.storage import Location
+from a3c.training.keeper import EVALUATION_TAG
 from a3c.training.run_folder import RunFolder
 
 # A record is its length, a checksum, the event, and another checksum.
@@ -20,25 +21,30 @@ _Point = tuple[int, float, float | None]
 
 @dataclass(frozen=True)
 class History:
-    """Points in the order of their steps. There are none until an episode has ended."""
+    """Points in the order of their steps. There are none until the first episodes have all ended.
+
+    A run that ended before then has one point if its last checkpoint was evaluated.
+    """
 
     steps: np.ndarray
     seconds: np.ndarray  # of training, over all calls of the run
     returns: np.ndarray
     reached_target: bool
+    last_step: int = 0  # also of a run with no points
 
 
 def read_history(run: RunFolder) -> History:
     points = np.array(_points(run.events), float).reshape(-1, 3)
     steps, seconds, returns = points[np.isfinite(points[:, 2])].T
-    return History(steps, seconds, returns, len(returns) > 0 and _reached_target(run, returns[-1]))
+    reached = len(returns) > 0 and _reached_target(run, returns[-1])
+    return History(steps, seconds, returns, reached, int(points[:, 0].max(initial=0)))
 
 
 def _points(folder: Location) -> list[_Point]:
     points: list[_Point] = []
     # The wall time at which the run would have begun, had it never paused.
     origin: float | None = None
-    opened_at = 0.0
+    opened_at, evaluated = 0.0, (-1, 0.0)
     for event in _events(folder):
         if event.session_log.status == SessionLog.START:
             # A resumed run goes on from its checkpoint, and what came after that is void.
@@ -46,6 +52,8 @@ def _points(folder: Location) -> list[_Point]:
             origin, opened_at = None, event.wall_time
         mean_return = _scalar(event, "rollout/ep_rew_mean")
         if mean_return is None and _scalar(event, "time/fps") is None:
+            if (score := _scalar(event, EVALUATION_TAG)) is not None:
+                evaluated = (event.step, score)
             continue
         if origin is None:
             # Start-up lies between the file's beginning and the first step, so count backwards.
@@ -55,6 +63,8 @@ def _points(folder: Location) -> list[_Point]:
                 event.wall_time - (event.step - steps) / rate if rate else opened_at
             ) - seconds
         points.append((event.step, event.wall_time - origin, mean_return))
+    if points and evaluated[0] >= points[-1][0] and all(point[2] is None for point in points):
+        points[-1] = (evaluated[0], points[-1][1], evaluated[1])
     return points
 
 
@@ -86,4 +96,4 @@ def _reached_target(run: RunFolder, final_return: float) -> bool:
     if settings.target_return is None or final_return < np.float32(settings.target_return):
         return False
     checkpoint = run.latest()
-    return checkpoint is not None and checkpoint.tally.episodes >= settings.return_window
+    return checkpoint is not None and len(checkpoint.tally.recent_returns) >= settings.return_window

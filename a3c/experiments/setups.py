@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from a3c.credentials import without_secrets
 from a3c.storage import Location
 from a3c.training.run_folder import RunFolder, is_run
 
@@ -52,7 +53,7 @@ def _setup(run: RunFolder) -> dict[str, Any]:
     values |= {f"env.{name}": value for name, value in values.pop("env").items()}
     for key in run.began.keys() - _INCIDENTAL - _BUDGET:
         values[key if key == "from" else f"first.{key}"] = run.began[key]
-    return {key: value for key, value in values.items() if key not in _INCIDENTAL}
+    return without_secrets({key: values[key] for key in values if key not in _INCIDENTAL})
 
 
 def _task(setup: Mapping[str, Any]) -> str:

@@ -1,5 +1,7 @@
 """Summaries of a few runs that one lucky or failed seed does not sway."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -11,6 +13,12 @@ def interquartile_mean(values: ArrayLike) -> np.ndarray:
     ordered = np.sort(values, axis=0)
     cut = len(ordered) // 4
     return ordered[cut : len(ordered) - cut].mean(axis=0)
+
+
+def mean_if_whole(returns: Sequence[float | None]) -> float | None:
+    """None if any run has no return, since the others are those with the shorter episodes."""
+    known = [value for value in returns if value is not None]
+    return float(interquartile_mean(known)) if len(known) == len(returns) > 0 else None
 
 
 def bootstrap_interval(values: ArrayLike) -> np.ndarray:

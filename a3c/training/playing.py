@@ -98,12 +98,7 @@ def play_on(
     return scores
 
 
-def evaluation(
-    job: Job,
-    weights: Weights,
-    give_up: Callable[[], bool] = lambda: False,
-    max_steps: int | None = None,
-) -> Scores:
+def evaluation(job: Job, weights: Weights, give_up: Callable[[], bool]) -> Scores:
     """On the run's own fixed episodes, so that checkpoints are compared fairly."""
 
     def watch() -> None:
@@ -112,8 +107,7 @@ def evaluation(
 
     replica = job.replica(training=False)
     replica.load(weights)
-    episodes = job.settings.run.eval_episodes
-    match = PlaySettings(episodes=episodes, seed=job.seed, max_steps=max_steps)
+    match = PlaySettings(episodes=job.settings.run.eval_episodes, seed=job.seed)
     return play_match(replica.network, job.source, job.copies, match, _EVALUATION_SECONDS, watch)
 
 

@@ -24,6 +24,7 @@ from importlib import metadata
 from typing import Any, Literal, Self
 
 from a3c import user_code
+from a3c.credentials import without_secrets
 from a3c.envs.problem import Problem
 from a3c.errors import InputError
 from a3c.settings.files import read_settings, settings_text
@@ -122,7 +123,8 @@ class RunFolder:
         """Two calls from one checkpoint must not draw the same episodes."""
         self.calls += 1
         now = self.settings.values()
-        self.began = {k: v for k, v in before.values().items() if now.get(k) != v} | self.began
+        changed = {key: value for key, value in before.values().items() if now.get(key) != value}
+        self.began = without_secrets(changed | self.began)
         self._describe()
         self.outbox.drain()
 
@@ -137,9 +139,12 @@ class RunFolder:
         if not is_run(aside):
             folders = ("checkpoints", "replay")
             names = [f"{one}/{name}" for one in folders for name in (self.location / one).names()]
-            for name in (*names, "settings.yaml", "run.json"):
+            for name in names:
                 with suppress(FileNotFoundError):
                     (aside / name).write((self.location / name).read())
+            settings = without_secrets(read_settings(self.location / "settings.yaml"))
+            (aside / "settings.yaml").write(settings_text(settings))
+            (aside / "run.json").write((self.location / "run.json").read())
         return aside
 
     def has_checkpoints_after(self, steps: int) -> bool:

@@ -22,13 +22,13 @@ _REMARK = re.compile(r"print|(logging|logger|log)\.(debug|info|warning|error)")
 _INSTALLED = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
 
 
-def code_digest(environment: EnvironmentSettings) -> str | None:
+def code_digest(environment: EnvironmentSettings, more: Iterable[str] = ()) -> str | None:
     """Of the statements that the environment and its wrappers can reach by name, in any of the
     user's files. Comments, layout, paths and code that it does not use leave this as it is.
 
-    None if there is no such file.
+    `more` names other code that is to count. None if there is no such file.
     """
-    references, arguments = environment.code, []
+    references, arguments = [*environment.code, *more], []
     if spec := gym.registry.get(environment.target.rpartition(":")[2]):
         made_by = [spec.entry_point, *(one.entry_point for one in spec.additional_wrappers)]
         references += [one if isinstance(one, str) else user_code.name_of(one) for one in made_by]
@@ -58,7 +58,7 @@ class _Reach:
         self._words.update(_WORD.findall(name))
         files = [Path(source)] if source.endswith(".py") else _files_of(source, beside)
         for file in files:
-            self._read(file, with_lambdas=name.startswith("<lambda>"))
+            self._read(file, unnamed=name.partition(".")[0] if "<" in name else "")
 
     def statements(self) -> list[str]:
         while due := [
@@ -75,7 +75,7 @@ class _Reach:
         )
         return sorted(filter(None, found))
 
-    def _read(self, file: Path, with_lambdas: bool = False) -> None:
+    def _read(self, file: Path, unnamed: str = "") -> None:
         if file in self._files:
             return
         try:
@@ -83,8 +83,8 @@ class _Reach:
         except (OSError, SyntaxError, ValueError):
             return
         body = self._files[file] = [part for one in tree.body for part in _split(one)]
-        if with_lambdas:
-            body += [ast.Expr(node) for node in ast.walk(tree) if isinstance(node, ast.Lambda)]
+        if unnamed:
+            body += map(ast.Expr, _makers_of(unnamed, tree))
         self._waiting |= {statement: (file, _defined_by(statement)) for statement in body}
         for statement in body:
             # Even under a name that nothing uses, a module may register an environment.
@@ -141,6 +141,19 @@ def _split(statement: ast.stmt) -> list[ast.stmt]:
         case ast.If(ast.Compare(ast.Name("__name__")), body):
             return [one for one in body if isinstance(one, _DEFINITIONS)]
     return [statement]
+
+
+def _makers_of(name: str, tree: ast.AST) -> Iterator[ast.expr]:
+    """What may have made an object that has no name: a lambda, an instance or a partial."""
+    for node in ast.walk(tree):
+        match node:
+            case ast.Lambda() if name == "<lambda>":
+                yield node
+            case ast.Call(ast.Name(called)) if called == name:
+                yield node
+            case ast.Call(function, [ast.Name(first), *_]) if first == name:
+                if ast.unparse(function).endswith("partial"):
+                    yield node
 
 
 def _defined_by(statement: ast.stmt) -> set[str] | None:

@@ -150,6 +150,7 @@ def test_an_interrupted_sweep_goes_on_from_where_it_was(tmp_path, wage):
             a3c.sweep(file, out=out, seconds=2)
         cut = RunFolder.open(out / "trial-2/seed-0").latest().tally.steps
         result = a3c.sweep(file, out=out)
+        (tmp_path / "wage.py").write_text(f"# A comment.\n{WAGE}")
         assert a3c.sweep(file, out=out, callback=pytest.fail) == result
         (tmp_path / "wage.py").write_text(WAGE.replace("float(self.pay)", "-float(self.pay)"))
         with pytest.raises(a3c.InputError, match="holds another sweep"):

@@ -29,6 +29,7 @@ def make():
 
 if __name__ == "__main__":
     a3c.train(lambda: Maze(4), steps=STEPS, seed=0)
+    a3c.train(partial(Maze, doors=1))
 ''',
     "maze_parts/__init__.py": "",
     "maze_parts/prizes.py": "from .rates import RATE\ndef at(size):\n    return size * RATE\n",
@@ -65,6 +66,7 @@ def changes(tmp_path, monkeypatch):
         ("maze.py", "- toll", "+ toll"),
         ("maze.py", "SIZE = 5", "SIZE = 6"),
         ("maze.py", "Maze(4)", "Maze(5)", "maze.py:<lambda>"),
+        ("maze.py", "doors=1", "doors=2", "maze.py:Maze.<0>"),
         ("maze_parts/prizes.py", "size *", "size +"),
         ("maze_parts/rates.py", "2", "3"),
         ("maze_parts/hall.py", "8", "9", "maze.py:make"),
