@@ -174,8 +174,8 @@ def _files_of(module: str, beside: Path | None) -> Iterator[Path]:
     with suppress(ImportError, ValueError):
         # For a top-level name this imports nothing.
         if spec := importlib.util.find_spec(parts[0]):
-            places = spec.submodule_search_locations or [spec.origin] * spec.has_location
-            folders = [Path(str(place)).resolve().parent for place in places]
+            places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
+            folders = [Path(place).resolve().parent for place in places]
     for folder in folders:
         if not _is_installed(folder / parts[0]):
             yield from _files_along(folder, parts)

@@ -61,7 +61,9 @@ def test_seeds_are_grouped_named_and_ranked(run_cli, tmp_path):
 
 
 def test_runs_that_began_otherwise_are_no_seeds_of_one_set_up(tmp_path):
-    def train(name, steps=3000, **options):
+    def train(name, steps=3000, settings=None, **options):
+        # With few environments, so that the first episodes all end.
+        options["settings"] = {"environments": 2} | (settings or {})
         return a3c.train(
             "cartpole", workers=0, steps=steps, out=tmp_path / "runs" / name, **options
         )
