@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -69,6 +69,10 @@ def open_log(
             )
         data = folder / "data" if minari[1] else folder
         return _open_minari(place, data, columns.get("observation"))
+    if columns == {"probability": ""} and not missing:
+        whole = _open_native(place, folder, files)
+        read = partial(_without_probabilities, whole.read)
+        return LogSource(whole.name, _digest(whole.fingerprint, columns), read)
     if columns or missing:
         raise InputError(f"{place} names its own columns. Leave out --column and --missing.")
     return _open_native(place, folder, files)
@@ -95,6 +99,14 @@ def _open_native(place: Location, folder: Location, files: list[StoredFile]) -> 
     stored = [file for file in files if file.name.endswith(".parquet")]
     cutoffs = [part.cutoff for part in parts]
     return LogSource(str(place), _digest(description, stored, cutoffs), read)
+
+
+def _without_probabilities(read: Callable[[], Log]) -> Log:
+    log = read()
+    header = replace(log.header, min_probability=None)
+    return replace(
+        log, header=header, log_probabilities=None, distributions=None, distribution_of_row=None
+    )
 
 
 def _open_minari(place: Location, data: Location, wanted: str | None) -> LogSource:

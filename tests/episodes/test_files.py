@@ -211,6 +211,8 @@ def test_odd_names_stay_text(tmp_path, frame):
         (CLEAN.replace("-2", "-2,5"), "row 3 has more cells than the header"),
         (CLEAN.replace("high", '"high'), "quote that is not closed"),
         (CLEAN.replace("high,send", "high,Send"), "row 3, column 'action'.*only in letter case"),
+        (CLEAN.replace("high,send", "high,send."), "row 3, column 'action'.*full stop"),
+        (CLEAN.replace("high,send", "high,\uff53end"), "row 3, column 'action'.*width"),
         (CLEAN + "Total\n", "row 6, column 'step': the cell is empty"),
         (f"{HEADER},remark\n{ROWS[0]},\n,,,,,,,see below\n", "row 3, column 'episode'"),
         (f"{ROWS[0]}\n{CLEAN}", "rows of data above its header"),

@@ -56,6 +56,11 @@ def test_a_version_1_log_still_opens():
     assert (log.header.behaviour, log.header.min_probability) == ("fixed", 0.25)
 
 
+def test_its_probabilities_can_be_switched_off():
+    log = read_log(VERSION_1, {"probability": ""})
+    assert log.log_probabilities is log.distributions is log.header.min_probability is None
+
+
 def test_others_can_write_the_format_with_plain_pyarrow(tmp_path):
     log = read_log(written_by_hand(tmp_path))
     assert log.starts.tolist() == [0, 2, 3]

@@ -64,6 +64,7 @@ def test_rllibs_own_files_are_read_if_they_are_exported_as_advised():
     log = read_log(RLLIB / "advised")
     episodes = [actions.tolist() for actions in np.split(log.actions, log.starts[1:-1])]
     assert sorted(episodes) == [[0, 0], [0, 1, 0, 0], [0, 1, 1, 1]]
+    assert read_log(RLLIB / "advised", {"probability": ""}).log_probabilities is None
     for other in ("repeated", "packed", "serialised"):
         with pytest.raises(InputError, match=r"max_rows_per_file=100_000.*remaining_data=True"):
             read_log(RLLIB / other)

@@ -75,7 +75,9 @@ def _terminated(sheet: Sheet, order: Order) -> np.ndarray | None:
     if "terminated" not in flags:
         if order.last.all() and not roles.all("episode"):
             return order.last
-        sheet.notes.append("There is no terminated column, so last rows are not taken as terminal.")
+        sheet.notes.append(
+            "There is no terminated column, so the log does not say how episodes end."
+        )
         return None
     terminated = flags["terminated"][order.last]
     if roles.terminated_is_done and "truncated" in flags:

@@ -1,5 +1,6 @@
 """Discrete states and actions as the whole numbers that a learner sees."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -64,13 +65,14 @@ def _refuse_two_spellings(sheet: Sheet, cells: Cells, labels: list[str]) -> None
     """'Left' beside 'left' is a slip of the hand; 'a' beside 'A', or two codes, may be meant."""
     spellings: dict[str, str] = {}
     for label in labels:
-        other = spellings.setdefault(label.casefold(), label)
+        bare = unicodedata.normalize("NFKC", label).casefold().removesuffix(".")
+        other = spellings.setdefault(bare, label)
         if other != label and _is_word(label):
             used = np.array([text in (label, other) for text in cells.labels or ()])[cells.values]
             differs = used & (cells.values != cells.values[np.argmax(used)])
             raise sheet.refusal(
                 np.argmax(differs if differs.any() else used),
                 cells.column,
-                f"{label!r} and {other!r} differ only in letter case. If they are the same, spell "
-                "them alike; if not, rename one.",
+                f"{label!r} and {other!r} differ only in letter case, width or a full stop. If "
+                "they are the same, spell them alike; if not, rename one.",
             )

@@ -161,7 +161,8 @@ def _join(sheet: Sheet, parts: list[Observations]) -> Observations:
         return joined
 
     one_hot = np.repeat([bool(feature.labels) for feature in features], widths)
-    low, high = (np.where(one_hot, *ends).astype(dtype) for ends in ((0, -np.inf), (1, np.inf)))
+    low: np.ndarray = np.where(one_hot, 0, -np.inf).astype(dtype)
+    high: np.ndarray = np.where(one_hot, 1, np.inf).astype(dtype)
     finals = [part.finals for part in parts if part.finals is not None]
     return Observations(
         spaces.Box(low, high, dtype=dtype),

@@ -117,7 +117,9 @@ def assign_roles(source: str, names: Sequence[str], given: Mapping[str, str]) ->
     if columns.get("terminated") == ():
         free = [name for name in free if plain(name) not in _DONE]
     spoken_for = {role.partition(":")[0] for role in given}
-    if spoken_for & {"probability", "log_probability"} and not rllib:
+    # RLlib's two columns check each other, unless the user wants neither.
+    unwanted = columns.get("probability") == ()
+    if spoken_for & {"probability", "log_probability"} and (unwanted or not rllib):
         spoken_for |= {"probability", "log_probability"}
     if columns.get("cost"):
         spoken_for.add("reward")
