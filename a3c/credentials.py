@@ -17,12 +17,12 @@ _OF_PASSWORD = re.compile(rf"({_PASSWORD})s?(_id|_?\d+)?$")
 _OF_OTHER = re.compile(rf"(^|_|api|auth|access|client)({_OTHER})s?(_?\d+)?$")
 _OF_VOCABULARY = re.compile(r"(^|_)(pad|eos|bos|unk|sep|cls|mask|start|stop|end|special)_tokens?$")
 _IN_TEXT = re.compile(
-    r"://[^/\s:@]*:[^\s@/]+@"
+    r"://[^/\s:@]*:(?!\d+/)[^\s@]+@"
     rf"|(?i:(^|[?&;\s\"'{{,])[\w.-]{{0,40}}({_PASSWORD}|token|secret|signature)[\"']?\s?=\s?\w)"
     rf"|(?i:\"[\w-]{{0,40}}({_PASSWORD}|secret|authorization)\":\s?\")"
     r"|[?&](sig|key)=[\w%-]{16}"
     r"|(?i:\bauthorization:\s?\w)|\bBearer [\w.~+/-]{6}|PRIVATE KEY-----"
-    r"|\b(sk-|gh[pousr]_|hf_|xox[abp]-|AKIA)[\w-]{16}"
+    r"|\b(sk-(\w+-){0,2}|gh[pousr]_|hf_)[A-Za-z\d]{24}|\bxox[abp]-\d|\bAKIA[A-Z\d]{16}"
 )
 
 # The values that this process has read for its user's code.

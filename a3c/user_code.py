@@ -6,6 +6,7 @@ import importlib.util
 import os
 import re
 import sys
+import sysconfig
 import traceback
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import dropwhile, takewhile
@@ -84,6 +85,13 @@ def source_digest(code: Any) -> str | None:
     return hashlib.sha256(Path(file).read_bytes()).hexdigest()[:16]
 
 
+def is_installed(path: Path) -> bool:
+    """Whether the file is Python's, a library's or a3c's, rather than the user's own."""
+    folders = (sysconfig.get_path("stdlib"), sysconfig.get_path("scripts"), Path(__file__).parent)
+    in_packages = {"site-packages", "dist-packages"} & set(path.parts)
+    return bool(in_packages) or any(path.is_relative_to(folder) for folder in folders)
+
+
 def require_trust(references: Sequence[str], trusted: bool, holder: str) -> None:
     """Stored data names code but never runs it unasked."""
     if references and not trusted:
@@ -107,7 +115,7 @@ def load(reference: str) -> Any:
         raise
     except Exception as error:
         raise InputError(f"Cannot import {source}:\n{own_traceback(error)}") from error
-    imported[absolute(reference).rpartition(":")[0]] = found.__name__
+    imported[absolute(reference).rpartition(":")[0]] = getattr(found, "__name__", source)
     for part in name.split("."):
         if not hasattr(found, part):
             public = [known for known in dir(found) if not known.startswith("_")]

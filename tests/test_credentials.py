@@ -48,6 +48,7 @@ def test_what_only_sounds_like_one_is_let_through():
         "author": "me",
         "password_file": "/run/password",
         "token": None,
+        "folder": "/home/me/sk-learn-experiments-2024/hf_transformers_models",
         "url": "https://me@host:8080/a?b=c",
     }
     refuse_secrets({"env": arguments, "wrappers": [{"mine.py:Auth": {"user": "me"}}]})

@@ -8,6 +8,7 @@ from pathlib import PurePath
 from typing import Any
 
 from a3c.errors import InputError
+from a3c.runtime.project import is_temporary
 from a3c.storage import Location
 
 
@@ -19,10 +20,9 @@ def new_folder(parent: str, target: Any) -> Location:
         else getattr(target, "__name__", "")
     )
     name = re.sub(r"[^a-z0-9]+", "-", PurePath(given.rpartition(":")[2]).stem.lower()).strip("-")
-    return (
-        Location.of(parent)
-        / f"{name or 'env'}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-    )
+    # Ray deletes a job's working folder when the job ends.
+    folder = Location.of(f"~/{parent}" if is_temporary(Location.of(parent)) else parent)
+    return folder / f"{name or 'env'}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
 
 def new_file(place: str | os.PathLike[str] | Location) -> Location:

@@ -12,7 +12,7 @@ import inspect
 import sys
 import textwrap
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,8 +20,7 @@ from types import CodeType, FrameType, FunctionType, ModuleType
 from typing import Any
 
 from a3c.errors import InputError
-from a3c.runtime.project import is_installed
-from a3c.user_code import SourceFile
+from a3c.user_code import SourceFile, is_installed
 
 # multiprocessing's name for a script that it runs again, so its children find the same one.
 SCRIPT_MODULE = "__mp_main__"
@@ -44,9 +43,11 @@ class MainProgram:
 
     def defines_again(self, code: Any) -> bool:
         """Whether running the script makes this class or function under the same name."""
-        name = code.__qualname__
-        found = self.script and vars(self.module).get(name) is code
-        return bool(found) and (self.module, name) not in self.changed
+        first, *inner = code.__qualname__.split(".")
+        found = vars(self.module).get(first)
+        for name in inner:
+            found = getattr(found, name, None)
+        return bool(self.script) and found is code and (self.module, first) not in self.changed
 
     def values(self) -> Iterator[tuple[Any, str, Any]]:
         """Owner, name and value of what must be set on a worker. None stands for the script."""
@@ -139,7 +140,7 @@ def _imports(statements: list[ast.stmt]) -> Iterator[str]:
 def _changes(
     statements: list[ast.stmt], module: ModuleType, local: set[str] | None, seen: set[Any]
 ) -> Iterator[Attribute]:
-    """What these assign or call a method of, also through the user's functions that they call.
+    """What these may have changed, also through the user's functions that they call.
 
     `local` has the local names, if they are the body of a function.
     """
@@ -148,6 +149,14 @@ def _changes(
             yield module, getattr(node, "asname", None) or node.name.partition(".")[0]
         elif isinstance(getattr(node, "ctx", None), ast.Store):
             yield from _attribute(node, module, local)
+        elif isinstance(node, ast.Name) and node.id not in (local or ()):
+            # Whatever is given a list or an object may change it.
+            if _is_mutable(vars(module).get(node.id)):
+                yield module, node.id
+            elif node.id == "globals":
+                yield from (
+                    (module, name) for name, value in vars(module).items() if type(value) in _PLAIN
+                )
         bare = isinstance(node, ast.Expr)
         call = node.value if isinstance(node, ast.Expr) else node
         if not isinstance(call, ast.Call):
@@ -164,6 +173,11 @@ def _changes(
                     seen.add(called)
                     names = {*called.__code__.co_varnames, *called.__code__.co_cellvars}
                     yield from _changes(_body(called), home, names, seen)
+
+
+def _is_mutable(value: Any) -> bool:
+    is_code = callable(value) or isinstance(value, ModuleType)
+    return not is_code and (hasattr(value, "__dict__") or not isinstance(value, Hashable))
 
 
 def _body(function: FunctionType) -> list[ast.stmt]:

@@ -5,6 +5,7 @@ import os
 import pickle
 import sys
 from collections.abc import Callable
+from operator import attrgetter
 from pathlib import Path
 from types import FunctionType
 from typing import Any
@@ -82,4 +83,4 @@ class _Unpacker(pickle.Unpickler):
 
 
 def _of_script(name: str) -> Any:
-    return getattr(sys.modules["__main__"], name)
+    return attrgetter(name)(sys.modules["__main__"])

@@ -4,7 +4,6 @@ import logging
 import os
 import re
 import sys
-import sysconfig
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from a3c.storage import Location
+from a3c.user_code import is_installed
 
 MAX_BYTES = 200_000_000
 # Hidden files hold credentials more often than data.
@@ -47,8 +47,13 @@ def in_submitted_job() -> bool:
     return "RAY_JOB_CONFIG_JSON_ENV_VAR" in os.environ
 
 
+def is_temporary(place: Location) -> bool:
+    """Whether it is in a job's copy of the user's folder."""
+    return "/runtime_resources/working_dir_files/" in place.uri
+
+
 def warn_if_temporary(output: Location) -> None:
-    if "/runtime_resources/working_dir_files/" in output.uri:
+    if is_temporary(output):
         logger.warning(
             "%s is in the job's copy of your folder, which Ray deletes. To keep the results, give "
             "--out a bucket, or a path that starts with ~ or /.",
@@ -81,17 +86,6 @@ def _users_code() -> tuple[list[Path], list[Path]]:
             if place and os.path.exists(place) and not is_installed(Path(place).absolute()):
                 (scripts if is_script else modules).append(Path(place).resolve())
     return scripts, modules
-
-
-def is_installed(path: Path) -> bool:
-    folders = (
-        sysconfig.get_path("stdlib"),
-        sysconfig.get_path("scripts"),
-        Path(__file__).parents[1],
-    )
-    return bool({"site-packages", "dist-packages"} & set(path.parts)) or any(
-        path.is_relative_to(folder) for folder in folders
-    )
 
 
 def _folder(scripts: list[Path], modules: list[Path]) -> Path | None:

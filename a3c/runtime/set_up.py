@@ -16,9 +16,7 @@ from a3c.runtime.parcel import Parcel, Program
 from a3c.user_code import SourceFile
 
 # With these alone, as for Gymnasium's environments, none of the user's code is needed.
-_OURS = (COMMON_PACKAGES | {"ale_py", "cloudpickle", "pandas", "pyarrow", "pydantic"}) - {
-    "__main__"
-}
+_OURS = COMMON_PACKAGES | {"ale_py", "cloudpickle", "pandas", "pyarrow", "pydantic"}
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ import hashlib
 import importlib.util
 import json
 import re
-import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,7 +18,6 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 _IMPORTS = (ast.Import, ast.ImportFrom)
 _WORD = re.compile(r"\w+")
 _REMARK = re.compile(r"print|(logging|logger|log)\.(debug|info|warning|error)")
-_INSTALLED = (Path(sysconfig.get_path("stdlib")), Path(__file__).parents[1])
 
 
 def code_digest(environment: EnvironmentSettings, more: Iterable[str] = ()) -> str | None:
@@ -177,7 +175,7 @@ def _files_of(module: str, beside: Path | None) -> Iterator[Path]:
             places = spec.submodule_search_locations or [str(spec.origin)] * spec.has_location
             folders = [Path(place).resolve().parent for place in places]
     for folder in folders:
-        if not _is_installed(folder / parts[0]):
+        if not user_code.is_installed(folder / parts[0]):
             yield from _files_along(folder, parts)
 
 
@@ -185,8 +183,3 @@ def _files_along(folder: Path, parts: list[str]) -> Iterator[Path]:
     for part in parts:
         yield from filter(Path.is_file, (folder / part / "__init__.py", folder / f"{part}.py"))
         folder /= part
-
-
-def _is_installed(path: Path) -> bool:
-    in_packages = {"site-packages", "dist-packages"} & set(path.parts)
-    return bool(in_packages) or any(path.is_relative_to(folder) for folder in _INSTALLED)

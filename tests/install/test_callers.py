@@ -22,6 +22,13 @@ class Wage(gym.Env):
 """
 
 
+def run_cells(cells, folder):
+    with run_kernel(cwd=folder) as kernel:
+        for cell in cells:
+            reply = kernel.execute_interactive(cell, timeout=120)["content"]
+            assert reply["status"] == "ok", "\n".join(reply["traceback"])
+
+
 def test_a_notebook_starts_and_stops_ray_twice(tmp_path):
     cells = [
         ENVIRONMENT,
@@ -30,11 +37,29 @@ def test_a_notebook_starts_and_stops_ray_twice(tmp_path):
         "assert a3c.train_seeds(Wage, 1, steps=100, out='seeds').mean_return == 7",
         "assert not ray.is_initialized()",
     ]
-    with run_kernel(cwd=tmp_path) as kernel:
-        for cell in cells:
-            reply = kernel.execute_interactive(cell, timeout=120)["content"]
-            assert reply["status"] == "ok", "\n".join(reply["traceback"])
+    run_cells(cells, tmp_path)
     assert "__main__:Wage" in (tmp_path / "seeds/seed-0/settings.yaml").read_text()
+
+
+def test_what_a_notebook_has_set_up_reaches_the_workers(tmp_path):
+    (tmp_path / "simulator.py").write_text(
+        "pay = 0\ndef configure(n):\n    global pay\n    pay = n"
+    )
+    cells = [
+        ENVIRONMENT,
+        "import multiprocessing, simulator\nsimulator.configure(10)",
+        "%time gym.register('Wage-v0', '__main__:Wage')",
+        "def double(n): return 2 * n",
+        """
+def make():
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        (extra,) = pool.map(double, [simulator.pay])
+    return gym.wrappers.TransformReward(gym.make("Wage-v0"), lambda reward: reward + extra)
+""",
+        "result = a3c.train(make, workers=1, steps=99, settings={'environments': 1})",
+        "assert round(result.mean_return) == 27",
+    ]
+    run_cells(cells, tmp_path)
 
 
 def test_a_script_without_a_main_guard_keeps_its_own_ray(tmp_path):

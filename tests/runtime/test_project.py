@@ -8,6 +8,8 @@ import zipfile
 
 import pytest
 
+from a3c.api.outputs import new_folder
+
 SCRIPT = """
 import json, sys
 from ray._private.runtime_env.packaging import _zip_files
@@ -80,3 +82,10 @@ def test_the_home_folder_is_never_sent(home):
     found, _ = sent(home, ".", "mine:Env")
     assert "working_dir" not in found
     assert found["py_modules"] == [str(home / "mine.py")]
+
+
+def test_a_jobs_output_outlives_its_copy_of_the_folder(tmp_path, monkeypatch):
+    (copy := tmp_path / "runtime_resources/working_dir_files/package").mkdir(parents=True)
+    monkeypatch.chdir(copy)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    assert new_folder("runs", "cartpole").parent.uri == str(tmp_path / "home/runs")

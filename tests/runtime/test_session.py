@@ -25,7 +25,7 @@ def started(tmp_path):
     run = subprocess.Popen(
         command, stderr=subprocess.PIPE, text=True, start_new_session=True, cwd=tmp_path
     )
-    assert "steps/s" in next(line for line in run.stderr if "token" not in line)
+    assert "steps/s" in next(run.stderr)
     return run, psutil.Process(run.pid).children(recursive=True)
 
 

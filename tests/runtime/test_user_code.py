@@ -37,7 +37,7 @@ simulator.options["pay"] = 1.0
 gym.register("{simulator}-v0", simulator.Base)
 torch.set_default_dtype(torch.float64)
 GENERATOR = np.random.default_rng()
-EXTRA = 0
+EXTRA, MORE = 0, {{}}
 
 def hundred(_):
     return 100
@@ -54,7 +54,8 @@ class Env(gym.Wrapper):
 
     def step(self, action):
         seen, reward, *rest = self.env.step(action)
-        return seen, reward + self.pooled + 1000 * (torch.ones(1).itemsize == 8) + EXTRA, *rest
+        extra = EXTRA + sum(MORE.values())
+        return seen, reward + self.pooled + 1000 * (torch.ones(1).itemsize == 8) + extra, *rest
 """
 QUICK = {"environments": 1, "eval_episodes": 0}
 
@@ -118,7 +119,10 @@ def make():
 
 CALLS = """
 simulator.configure(bonus=10.0)
-EXTRA = 10000
+EXTRA = 6000
+def add(table):
+    table['more'] = 4000
+add(MORE)
 options = dict(address="auto", settings=dict(environments=1, eval_episodes=0))
 print(a3c.train(Env, workers=2, steps=3000, record=True, out=__file__ + "-run", **options).mean_return)
 """  # noqa: E501
@@ -141,7 +145,7 @@ def state(observation):
 class Learner:
     def __init__(self, observation_space, action_space, rng):
         with LOCK:
-            assert (simulator.options["pay"], EXTRA) == (1, 10000)
+            assert (simulator.options["pay"], EXTRA) == (1, 6000)
     def probabilities(self, observation):
         return np.array([0.5, 0.5])
     def observe(self, step):
