@@ -34,7 +34,7 @@ def test_a_notebook_starts_and_stops_ray_twice(tmp_path):
         ENVIRONMENT,
         "assert a3c.train(Wage, workers=1, steps=100).mean_return == 7",
         "import ray; assert not ray.is_initialized()",
-        "assert a3c.train_seeds(Wage, 1, steps=100, out='seeds').mean_return == 7",
+        "assert a3c.train_seeds(Wage, 1, workers=1, steps=100, out='seeds').mean_return == 7",
         "assert not ray.is_initialized()",
     ]
     run_cells(cells, tmp_path)
