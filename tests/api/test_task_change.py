@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import a3c
+from a3c.settings.files import read_settings, settings_text
+from a3c.storage import Location
 from a3c.training.run_folder import RunFolder
 
 PAYING = """
@@ -115,3 +117,19 @@ def test_a_wrapper_with_no_name_that_is_passed_again_is_the_same_task(tmp_path):
     )
     second = resumed(first, **settings)
     assert len(rewards_kept(tmp_path)) == second.steps
+
+
+def test_a_secret_that_a_run_holds_is_neither_copied_nor_a_change_of_task(tmp_path, monkeypatch):
+    def make(token):
+        return gym.make("CartPole-v1")
+
+    monkeypatch.setenv("SIMULATOR", "hunter2")
+    passed = {"env.token": {"from_env": "SIMULATOR"}}
+    first = a3c.train(make, algo="acer", workers=0, steps=500, out=tmp_path, settings=passed)
+    file = Location.of(tmp_path / "settings.yaml")
+    file.write(settings_text(read_settings(file) | {"env": {"token": "hunter2"}}))
+    limit = {"env.max_episode_steps": 50}
+    second = a3c.resume(tmp_path, steps=first.steps + 1, env=make, settings=passed | limit)
+    assert len(rewards_kept(tmp_path)) == second.steps
+    assert (tmp_path / "earlier").exists()
+    assert not any(b"hunter2" in one.read_bytes() for one in tmp_path.rglob("*.*"))
