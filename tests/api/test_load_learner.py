@@ -7,6 +7,7 @@ import pytest
 from gymnasium import spaces
 
 import a3c
+from a3c.episodes.log import Feature
 from a3c.episodes.reader import read_log
 from a3c.episodes.writer import write_log
 from a3c.errors import Interrupted
@@ -14,7 +15,7 @@ from a3c.offline.learners.candidates import make_candidates
 from a3c.offline.logged.interface import Interface
 from a3c.offline.service.deployed import DeployedLearner
 from a3c.offline.service.deployment import Deployment
-from a3c.offline.service.labels import encode_available
+from a3c.offline.service.labels import encode_available, encode_observation
 from tests.environments import Signal
 from tests.offline import learners
 from tests.offline.logs import problem_log
@@ -213,3 +214,12 @@ def test_a_learner_from_a_log_of_costs_takes_costs_and_avoids_them(tmp_path):
     assert learner.probabilities() == pytest.approx([0.95, 0.05])
     with pytest.raises(a3c.InputError, match=r"no 'reward'.* cost,"):
         learner.observe(action=0, reward=1)
+
+
+def test_a_state_of_several_discrete_parts_is_given_by_those_parts_or_by_its_label():
+    feature = Feature("door,at.0,at.1", ("0,2,3", "1,2,3"))
+    interface = Interface(spaces.Discrete(2), spaces.Discrete(2), (feature,))
+    assert encode_observation({"at": (2, 3), "door": np.int8(1), "note": "hi"}, interface) == 1
+    assert encode_observation("0,2,3", interface) == 0
+    with pytest.raises(a3c.InputError, match="no 'door'"):
+        encode_observation({"at": (2, 3)}, interface)

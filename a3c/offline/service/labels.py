@@ -1,6 +1,6 @@
 """The log's own labels, turned into the values that a learner saw in replay."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import compress
 from typing import Any
 
@@ -19,6 +19,9 @@ def encode_observation(observation: Any, interface: Interface) -> Any:
     space, features = interface.observation_space, interface.features
     if not features and space == spaces.Discrete(1):
         return 0
+    joins = isinstance(space, spaces.Discrete) and features and "," in features[0].column
+    if joins and isinstance(observation, Mapping | tuple) and features[0].column not in observation:
+        observation = _joined_label(observation, features[0].column.split(","))
     if features and hasattr(observation, "keys"):
         for feature in features:
             if feature.column not in observation:
@@ -45,6 +48,22 @@ def encode_observation(observation: Any, interface: Interface) -> Any:
     if not np.isfinite(encoded).all():
         raise InputError(f"The observation {observation!r:.200} does not fit the log's, {space}.")
     return encoded
+
+
+def _joined_label(observation: Mapping[str, Any] | tuple[Any, ...], names: list[str]) -> str:
+    """A state that stands for several discrete parts has their values as its label, as in "3,0"."""
+    parts = dict(_named_parts(observation))
+    for name in names:
+        if name not in parts:
+            raise InputError(f"The observation has no '{name}'.")
+    return ",".join(str(value) for name in names for value in (1 * np.ravel(parts[name])).tolist())
+
+
+def _named_parts(value: Any, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, part in value.items() if isinstance(value, Mapping) else enumerate(value):
+        yield f"{prefix}{key}", part
+        if isinstance(part, Mapping | tuple):
+            yield from _named_parts(part, f"{prefix}{key}.")
 
 
 def encode_action(action: Any, interface: Interface) -> Any:
