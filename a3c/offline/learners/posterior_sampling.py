@@ -8,7 +8,7 @@ from a3c.errors import InputError
 from a3c.offline.jit import jitable
 from a3c.offline.learners import reward_level
 from a3c.offline.learners.greedy import epsilon_greedy, note_offer
-from a3c.offline.learners.reward_level import COUNT, MEAN, note_step, zero_matters
+from a3c.offline.learners.reward_level import COUNT, MEAN, note_length, note_reward, zero_matters
 from a3c.offline.logged.interface import Step
 from a3c.settings.learners import PosteriorSamplingSettings
 
@@ -116,7 +116,8 @@ class PosteriorSampling(NamedTuple):
         seen = last[LEVEL:]
         last[LOWEST] = min(last[LOWEST], step.reward) if seen[COUNT] else step.reward
         last[HIGHEST] = max(last[HIGHEST], step.reward) if seen[COUNT] else step.reward
-        note_step(seen, step)
+        note_reward(seen, step.reward)
+        note_length(seen, step)
         last[ZERO] = 0.0 if zero_matters(seen) else seen[MEAN]
         last[SIZE] = max(self.reward_scale, last[HIGHEST] - last[ZERO], last[ZERO] - last[LOWEST])
 

@@ -30,8 +30,7 @@ def spread_of(seen: np.ndarray) -> float:
 
 
 @jitable
-def note_step(seen: np.ndarray, step: Step) -> None:
-    note_reward(seen, step.reward)
+def note_length(seen: np.ndarray, step: Step) -> None:
     length = seen[CLOCK] + 1
     seen[LONGEST] = max(seen[LONGEST], length)
     if step.terminated and not 0 < seen[SHORTEST_TERMINATED] <= length:

@@ -7,7 +7,15 @@ import numpy as np
 from a3c.offline.jit import jitable
 from a3c.offline.learners import reward_level
 from a3c.offline.learners.greedy import epsilon_greedy, note_offer
-from a3c.offline.learners.reward_level import MEAN, note_step, spread_of, zero_matters
+from a3c.offline.learners.reward_level import (
+    COUNT,
+    MEAN,
+    SQUARES,
+    note_length,
+    note_reward,
+    spread_of,
+    zero_matters,
+)
 from a3c.offline.logged.interface import Step
 from a3c.settings.learners import TemporalDifferenceSettings
 
@@ -17,6 +25,8 @@ WAITING, STATE, ACTION, REWARD, ZERO, LEVEL = range(6)
 # Standard deviations from the mean reward up to that zero. At the mean itself, rare penalties
 # would make the usual reward look better than anything that is untried.
 OPTIMISM = 0.25
+# After this many steps the zero stays, unless all rewards were alike. That keeps a step cheap.
+SETTLED_STEPS = 1000
 
 
 @jitable
@@ -46,8 +56,13 @@ class TemporalDifference(NamedTuple):
         last = self.table[-1]
         if self.centres:
             seen = last[LEVEL:]
-            note_step(seen, step)
-            last[ZERO] = 0.0 if zero_matters(seen) else seen[MEAN] + OPTIMISM * spread_of(seen)
+            is_settled = seen[COUNT] >= SETTLED_STEPS and seen[SQUARES] > 0
+            note_length(seen, step)
+            if zero_matters(seen):
+                last[ZERO] = 0.0
+            elif not is_settled:
+                note_reward(seen, step.reward)
+                last[ZERO] = seen[MEAN] + OPTIMISM * spread_of(seen)
         if last[WAITING]:
             ahead = self.entry(step.observation, step.action)
             self.move(int(last[STATE]), int(last[ACTION]), last[REWARD], ahead)
