@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import a3c
+from a3c.offline.learners.candidates import make_candidates
 from a3c.settings.algorithms.a3c import A3CSettings
 from tests.offline.released_learners import FOLDER, LEARNERS, SAVED_AFTER, STEPS, serve, write
 
@@ -37,3 +38,12 @@ def test_files_of_either_format_keep_their_defaults_when_ours_change(tmp_path, m
     before = [serve(a3c.load_learner(file, seed=0), 0, 12) for file in files]
     monkeypatch.setattr(A3CSettings, "defaults", lambda *_: {"learning_rate": 0.5, "gamma": 0.1})
     assert [serve(a3c.load_learner(file, seed=0), 0, 12) for file in files] == before
+
+
+def test_a_grid_in_a_stored_file_stands_over_its_defaults(tmp_path):
+    (tmp_path / "mine.yaml").write_text((FOLDER / "a3c.yaml").read_text() + "grid: {gamma: [0, 1]}")
+    found = make_candidates([tmp_path / "mine.yaml"], {}, False)
+    assert [(one.settings["gamma"], one.settings["learning_rate"]) for one in found] == [
+        (0, 5e-4),
+        (1, 5e-4),
+    ]

@@ -11,7 +11,6 @@ from typing import Any
 from a3c import user_code
 from a3c.credentials import refuse_secrets
 from a3c.errors import InputError, suggest
-from a3c.offline.learners.stored_defaults import reading, stored_defaults
 from a3c.settings.algorithms import ALGORITHM_SETTINGS, settings_class
 from a3c.settings.algorithms.own import is_algorithm, own_keys
 from a3c.settings.base import Settings
@@ -136,21 +135,26 @@ def _from_values(
     if sketch.algo in ALGORITHM_SETTINGS or is_algorithm(sketch.code):
         settings = algorithms_share(settings)
     if "deployment" in values:
-        with reading(values, holder) as deployment:
-            kept = stored_defaults(sketch.algo, sketch.code, settings, deployment)
-        # `algo` may have been changed since the file was written.
-        kept = {key: value for key, value in kept.items() if _takes(sketch, key)}
-        grid = settings.get("grid")
-        settings |= {
-            key: value
-            for key, value in kept.items()
-            if key not in settings and not (isinstance(grid, dict) and key in grid)
-        }
+        settings |= _kept_defaults(sketch, settings, values, holder)
     else:
         refuse_secrets(settings)
     if holder:
         user_code.require_trust([*_references(settings)], trust_code, str(holder))
     return replace(sketch, name=name, settings=settings)
+
+
+def _kept_defaults(
+    sketch: Candidate, settings: dict[str, Any], values: Mapping[str, Any], holder: Location | None
+) -> dict[str, Any]:
+    # A slip in the settings is refused without this slow import.
+    from a3c.offline.learners.stored_defaults import reading, stored_defaults
+
+    with reading(values, holder) as deployment:
+        kept = stored_defaults(sketch.algo, sketch.code, settings, deployment)
+    grid = settings.get("grid")
+    given = {*settings, *(grid if isinstance(grid, dict) else ())}
+    # `algo` may have been changed since the file was written.
+    return {key: value for key, value in kept.items() if key not in given and _takes(sketch, key)}
 
 
 def _references(value: Any) -> Iterator[str]:
