@@ -78,6 +78,7 @@ def test_a_guide_can_be_followed(page, printed, run_cli, capsys, tmp_path, monke
 
 
 def test_the_tutorial_runs_without_ray_and_lands(tmp_path):
+    pytest.importorskip("Box2D")
     blocks = [block for _, block in BLOCK.findall(text_of("tutorial.md"))]
     check = "import sys\nassert result.reached_target\nassert 'ray' not in sys.modules"
     (tmp_path / "tutorial.py").write_text("\n".join([*blocks, check]))
