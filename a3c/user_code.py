@@ -24,6 +24,8 @@ Code = Mapping[str, Any]
 
 # The name of the module for each `file.py` or `module` that a reference has brought in.
 imported: dict[str, str] = {}
+# On a worker, the files that came with its work, by their paths on the sender's machine.
+sent: dict[str, ModuleType] = {}
 _importing: list[str] = []
 
 
@@ -151,6 +153,8 @@ def _search(folder: Path) -> None:
 
 
 def _import_file(source: str) -> ModuleType:
+    if source in sent:
+        return sent[source]
     path = Path(source).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"There is no file {path}.")

@@ -84,12 +84,14 @@ class Order:
         from a3c.envs.source import find_environment
 
         source = find_environment(self.settings.environment, self.objects)
-        in_files = [name for name in self.settings.code if ".py:" in name and "<" not in name]
+        in_files = [name for name in self.settings.code if ".py:" in name]
         spec = source.maker if isinstance(source.maker, EnvSpec) else None
         return replace(
             self,
             values=self.stated(),
-            objects=user_code.gather((*self.objects, *in_files), self.objects),
+            objects=user_code.gather(
+                (*self.objects, *filter(user_code.is_reference, in_files)), self.objects
+            ),
             spec=spec,
             registration=bool(spec) and not source.is_gymnasiums,
         )

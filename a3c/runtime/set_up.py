@@ -11,7 +11,7 @@ from typing import Any
 from unittest.mock import patch
 
 from a3c import user_code
-from a3c.runtime.main_program import COMMON_PACKAGES, MainProgram
+from a3c.runtime.main_program import COMMON_PACKAGES, SCRIPT_MODULE, MainProgram
 from a3c.runtime.parcel import Parcel, Program
 from a3c.user_code import SourceFile
 
@@ -44,7 +44,7 @@ class SetUp:
             if isinstance(code, str):
                 importlib.import_module(code)
             else:
-                user_code.run_file(code._replace(path=find(code.path)))
+                user_code.sent[code.path] = user_code.run_file(code._replace(path=find(code.path)))
         for step in self.steps:
             with suppress(ModuleNotFoundError):
                 step.open(find)()
@@ -79,8 +79,9 @@ def set_up_for(modules: set[str], main: Program, copied: str | None) -> SetUp | 
         package, imports = program.module.__package__, tuple(program.imports)
         set_up = SetUp(sys.argv, True, program.script, package, imports, steps=steps)
     loaded = [name for name in dict.fromkeys(user_code.imported.values()) if name in modules]
-    code = [user_code.file_of(name) or name for name in loaded if name != "__main__"]
-    return replace(set_up, code=tuple(dict.fromkeys([*set_up.code, *code])))
+    known = {"__main__", SCRIPT_MODULE, *(getattr(code, "module", code) for code in set_up.code)}
+    more = [user_code.file_of(name) or name for name in loaded if name not in known]
+    return replace(set_up, code=(*set_up.code, *more))
 
 
 def _steps(program: MainProgram) -> Iterator[Callable[[], object]]:

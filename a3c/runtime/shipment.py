@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from a3c.envs import generators
 from a3c.envs.torch_settings import users_torch
@@ -21,18 +21,27 @@ from a3c.storage.mounts import is_within
 if TYPE_CHECKING:
     from a3c.runtime.loan import Loan
 
-_copied: str | None = None
+
+class _Original(NamedTuple):
+    """The folder that Ray's workers start in copies of."""
+
+    folder: str
+    node: str
+    working_folder: str
+
+
+_original: _Original | None = None
 
 
 @contextmanager
 def copies_of(folder: Path | None) -> Iterator[None]:
     """While Ray's workers start in copies of this folder, shipped paths into it lead there."""
-    global _copied
-    _copied = str(folder) if folder else None
+    global _original
+    _original = _Original(str(folder), this_node(), os.getcwd()) if folder else None
     try:
         yield
     finally:
-        _copied = None
+        _original = None
 
 
 def this_node() -> str:
@@ -46,13 +55,13 @@ class Shipment:
     """
 
     def __init__(self, contents: Any, loan: "Loan | None" = None) -> None:
-        self._loan, self._copied = loan, _copied
-        self._origin = this_node() if loan or _copied else None
-        self._working_folder = os.getcwd()
+        self._loan, self._original = loan, _original
+        self._lender = this_node() if loan else None
+        copied = _original.folder if _original else None
         self._folders = [os.path.abspath(folder) for folder in sys.path]
         program = functools.cache(lambda: None if is_set_up() else main_program())
         try:
-            self._parcel = Parcel(contents, program, _copied)
+            self._parcel = Parcel(contents, program, copied)
         except InputError:
             raise
         except Exception as error:
@@ -60,7 +69,7 @@ class Shipment:
                 f"Your code cannot be sent to the workers ({error}). Pass a class or a function "
                 "that makes such things, rather than holds them, or use --workers 0."
             ) from None
-        self._set_up = set_up_for(self._parcel.modules, program, _copied)
+        self._set_up = set_up_for(self._parcel.modules, program, copied)
 
     def emptied(self) -> "Shipment":
         """One that readies a process for the same code, and holds None."""
@@ -69,14 +78,17 @@ class Shipment:
         return empty
 
     def unpack(self) -> Any:
-        away = self._origin is not None and self._origin != this_node()
-        if away and self._loan:
+        global _original
+        if self._loan and self._lender != this_node():
             self._loan.borrow()
-        if self._copied and not away:
+        # A trial's own workers need it too.
+        _original = original = self._original
+        if original and original.node == this_node():
             # The original also has the files that were left out of the copy.
-            sys.path[:] = [self._copied if path == _copy() else path for path in sys.path]
-            os.chdir(self._working_folder)
-        find = functools.partial(_in_copy, self._copied if away else None)
+            sys.path[:] = [original.folder if path == _copy() else path for path in sys.path]
+            os.chdir(original.working_folder)
+            original = None
+        find = functools.partial(_in_copy, original.folder if original else None)
         sys.path += [path for path in map(find, self._folders) if path not in sys.path]
         generators.copied.clear()
         try:

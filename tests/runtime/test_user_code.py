@@ -102,6 +102,12 @@ def test_a_file_runs_even_if_it_only_configures_anothers_class(project, tmp_path
     assert a3c.train(f"{file}:Base", workers=1, steps=200, out=tmp_path / "run").mean_return == 3
 
 
+def test_a_trial_finds_an_id_that_a_file_registers(project, tmp_path):
+    file = project(USERS.replace("torch.set_default_dtype", "str"))
+    target = f"{file}:simulator_{tmp_path.name}-v0"
+    assert a3c.train_seeds(target, 1, steps=2000, out=tmp_path / "seeds").mean_return == 1
+
+
 def test_a_spawned_child_finds_the_files_function(project, tmp_path):
     file = project("""
 import multiprocessing, os
