@@ -180,7 +180,7 @@ def _gpu_number(device: str) -> int:
 
 
 def _require_memory(workers: int) -> None:
-    if workers <= cpu_count():
+    if workers <= cpu_count() or not can_fork():
         return
     if workers > (fitting := int(memory_bytes() / _WORKER_BYTES)):
         raise InputError(

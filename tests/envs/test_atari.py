@@ -19,8 +19,8 @@ def source_of(target, **env):
 def test_memory_mode_and_difficulty_hold(registered):
     chosen = {"obs_type": "ram", "mode": 4, "difficulty": 1, "repeat_action_probability": 0.0}
     if registered:
-        gym.register("Mine-v0", "ale_py.env:AtariEnv", kwargs={"game": "breakout", **chosen})
-    source = source_of("Mine-v0") if registered else source_of("ALE/Breakout-v5", **chosen)
+        gym.register("MyBreakout-v0", "ale_py.env:AtariEnv", kwargs={"game": "breakout", **chosen})
+    source = source_of("MyBreakout-v0") if registered else source_of("ALE/Breakout-v5", **chosen)
     source.arguments.update(noop_max=0, use_fire_reset=False)
     with closing(source.make_vector(1)) as ours, gym.make("ALE/Breakout-v5", **chosen) as theirs:
         ours.reset(seed=0), theirs.reset(seed=0)

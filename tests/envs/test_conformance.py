@@ -77,7 +77,9 @@ def test_an_error_is_shown_from_the_users_own_line(tmp_path):
 
 def test_numpy_arguments_are_stored_as_plain_numbers(tmp_path):
     settings = {"env": {"max_episode_steps": np.int64(3), "pause": np.float32(0)}}
-    assert a3c.train(Counter, workers=0, steps=99, out=tmp_path, settings=settings).mean_return == 3
+    assert (
+        a3c.train(Counter, workers=0, steps=999, out=tmp_path, settings=settings).mean_return == 3
+    )
 
 
 def test_a_users_convolutions_keep_their_memory_layout(tmp_path):

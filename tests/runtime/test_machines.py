@@ -114,7 +114,7 @@ for command in sys.argv[1:]:
     print("status", main(command.split()))
 """
     commands = {
-        "train cartpole --steps 2000 --record --out run": 0,
+        "train cartpole --steps 2000 --set environments=4 --record --out run": 0,
         "resume run --steps 4000": 0,
         "play run --episodes 1": 0,
         "train Pendulum-v1 --algo sac --steps 200 --set eval_episodes=0 --out replaying": 0,
