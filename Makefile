@@ -15,7 +15,7 @@ demo: install
 	$(BIN)/a3c train cartpole --workers 2 --out $(DEMO)/cartpole
 	$(BIN)/a3c collect RiverSwim-v0 --set env.horizon=3 --episodes 5000 --out $(DEMO)/log
 	$(BIN)/a3c evaluate $(DEMO)/log --learner q-learning --learner a3c --learner uniform \
-		--method psrs --method pers --episodes 60 --repeats 10 --set a3c.learning_rate=0.01 \
+		--method psrs --method pers --episodes 60 --set a3c.learning_rate=0.01 \
 		--workers 2 --out $(DEMO)/evaluation
 	@echo
 	@echo "See both on the dashboard: $(BIN)/tensorboard --logdir $(DEMO)"

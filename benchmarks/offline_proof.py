@@ -26,6 +26,7 @@ from tests.offline.logs import (
     problem_log,
     replay,
 )
+from tests.offline.proofs import Q_LEARNING
 
 IMAGES = Path(__file__).parent.parent / "docs" / "images"
 SIX_ARMS, RIVER, HIDDEN = "SixArms-v0", "RiverSwim-v0", "HiddenState-v0"
@@ -56,14 +57,14 @@ def agreement() -> None:
 
 
 def gaps(name: str, logged: int, horizon: int = 3, episodes: int = 60) -> Iterator[list[str]]:
-    learners: list[Any] = ["q-learning", "psrl", A3C]
+    learners: list[Any] = [Q_LEARNING, {"algo": "psrl", "standardise": False}, A3C]
     log = problem_log(name, horizon, logged)
     methods = {"psrs": "C0", "pers": "C1"}
     figure = Figure(figsize=(0.6 + 3.4 * len(learners), 3), layout="constrained")
     for axes, learner in zip(
         figure.subplots(1, len(learners), squeeze=False)[0], learners, strict=True
     ):
-        label = learner if isinstance(learner, str) else learner["algo"]
+        label = learner["algo"]
         runs, repeats = {"q-learning": (1000, 500), "psrl": (200, 200), "a3c": (60, 30)}[label]
         online = proofs.online_samples(online_returns(name, horizon, learner, runs, episodes))
         draw(axes, online, "online", "black")
@@ -86,7 +87,7 @@ def gaps(name: str, logged: int, horizon: int = 3, episodes: int = 60) -> Iterat
 def unbiased() -> None:
     figure = Figure(figsize=(5.5, 3.2), layout="constrained")
     axes, episodes = figure.subplots(), np.arange(1, 6)
-    found = {"online": online_returns(RIVER, 3, "q-learning", 20_000, len(episodes))}
+    found = {"online": online_returns(RIVER, 3, Q_LEARNING, 20_000, len(episodes))}
     found |= proofs.short_log_estimates(2000, 40, len(episodes))
     cells = []
     for (label, values), colour in zip(found.items(), ("black", "C0", "C3"), strict=True):
@@ -110,14 +111,15 @@ def covered(name: str, horizon: int, method: str, logged: int, behaviour: str) -
     logs = partial(problem_log, name, horizon, logged)
     if behaviour == "learning":
         logs = partial(learning_log, name, horizon, logged, epsilon=0.5, batch=logged // 50)
-    found = proofs.coverage(logs, 200, "q-learning", method, truth)
+    found = proofs.coverage(logs, 200, Q_LEARNING, method, truth)
     figures = (found.reached, "d"), (100 * found.covered, ".0f"), (found.width, ".1f")
     cells = [", ".join(format(value, style) for value in values) for values, style in figures]
     return [name[:-3], method.upper(), f"{logged:,}", behaviour, *cells]
 
 
 def trial() -> None:
-    learners = [{"algo": "linucb", "exploration": [1, 20]}, "thompson", "epsilon-greedy", "uniform"]
+    linucb = {"algo": "linucb", "exploration": [1, 20], "standardise": False}
+    learners = [linucb, "thompson", {"algo": "epsilon-greedy", "initial_value": 0}, "uniform"]
     rankings = [proofs.trial_ranking(learners, 2000, 2000, seed) for seed in range(10)]
     rows = [
         [
@@ -134,11 +136,11 @@ def trial() -> None:
 def hidden() -> None:
     log = problem_log(HIDDEN, 2, 20_000)
     figure = Figure(figsize=(5.5, 3.2), layout="constrained")
-    axes, online = figure.subplots(), online_returns(HIDDEN, 2, "q-learning", 2000, 60)
+    axes, online = figure.subplots(), online_returns(HIDDEN, 2, Q_LEARNING, 2000, 60)
     draw(axes, proofs.online_samples(online), "online", "black")
     cells = [f"{online.mean():.2f}"]
     for method, colour in (("pers", "C1"), ("model", "C3")):
-        (outcome,) = replay(log, ["q-learning"], method, episodes=60)
+        (outcome,) = replay(log, [Q_LEARNING], method, episodes=60)
         draw(axes, outcome.samples, {"pers": "PERS", "model": "fitted model"}[method], colour)
         cells.append(f"{mean_return(outcome):.2f}")
     table(["Online", "By PERS", "In the fitted model"], [cells])

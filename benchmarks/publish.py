@@ -14,7 +14,7 @@ from harness import ROOT
 SCRIPTS = [
     *("training", "algorithms", "off_policy", "headline", "curves", "shapes", "memory"),
     *("scale", "soak", "commands", "reading", "image_log"),
-    *("offline_proof", "offline_speed"),
+    *("offline_proof", "probability_check", "offline_speed"),
     # Its peer needs Python 3.10, and is installed by hand.
     *["open_bandit"] * (ROOT / ".peers/obp").exists(),
 ]

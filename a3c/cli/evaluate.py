@@ -21,7 +21,7 @@ class Options:
     Parameters
     ----------
     repeats
-        Shuffled replays of the whole log; 10 to 200 by default, by what they cost.
+        Shuffled replays of the whole log; by default, as many as the verdict needs.
     episodes
         Stop a replay after this many episodes. By default it goes as far as the log allows.
     seed
@@ -81,8 +81,8 @@ def evaluate(
         uniform, behaviour, q-learning, sarsa, psrl, epsilon-greedy, ucb, thompson, linucb, a
         training algorithm such as a3c, a YAML file, a run, or file.py:Class. Can be repeated.
     method
-        queue, psrs, pers, pers-unbiased, model or importance. Can be repeated. By default, the
-        most data-efficient one that is exact for this log.
+        queue, psrs, pers, pers-unbiased, model or importance. Can be repeated. By default,
+        psrs, pers or queue, whichever suits the log.
     """
     from a3c.api.evaluate import evaluate as run
     from a3c.cli.evaluate_progress import TerminalWatcher

@@ -8,7 +8,7 @@ from rich.table import Table
 
 from a3c.cli.evaluate_progress import plain_console
 from a3c.cli.text import printable
-from a3c.offline.results import Evaluation, Result, number, rounded
+from a3c.offline.results import Evaluation, Result, Wording, number, rounded, with_interval
 
 BARS = "▁▂▃▄▅▆▇█"
 
@@ -24,17 +24,16 @@ def print_evaluation(evaluation: Evaluation) -> None:
         say(f"{cells:,} empty cells of '{column}' were filled.")
     for note in (*log.notes, *log.warnings):
         say(note)
-    console.print(_table(evaluation.results), soft_wrap=False)
+    console.print(_table(evaluation.results, log.wording), soft_wrap=False)
     for line in dict.fromkeys(line for result in evaluation.results for line in _remarks(result)):
         say(line)
     ranking = evaluation.ranking
     if len(ranking.standings) > 1:
-        span = "" if ranking.method == "importance" else f", first {ranking.episodes:,} episodes"
+        span = "" if ranking.method == "importance" else f", {log.wording.span(ranking.episodes)}"
         say()
         say(f"Ranking by {ranking.method}{span}:")
         for place, one in enumerate(ranking.standings, 1):
-            interval = f"{number(one.low)} to {number(one.high)}"
-            say(f"  {place}. {one.learner}: {number(one.mean_return)} ({interval})")
+            say(f"  {place}. {one.learner}: {with_interval(one.mean_return, one.low, one.high)}")
     say()
     say(ranking.verdict, "bold")
     for candidate in evaluation.candidates:
@@ -44,24 +43,23 @@ def print_evaluation(evaluation: Evaluation) -> None:
     say(f"Curves: tensorboard --logdir {shlex.quote(evaluation.tensorboard)}")
 
 
-def _table(results: list[Result]) -> Table:
+def _table(results: list[Result], words: Wording) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True)
     for title in ("learner", "method", "guarantee"):
         table.add_column(title, overflow="fold")
-    for title in ("episodes", "mean return (95%)", "curve"):
+    for title in (f"{words.unit}s", f"mean {words.figure} (95%)", "curve"):
         table.add_column(title, justify="right")
     curves = [_sketch(result) for result in results]
     heights = np.concatenate(curves)
     # One lucky episode must not flatten every curve.
     scale = np.quantile(heights, [0.05, 0.95]) if len(heights) else np.zeros(2)
     for result, curve in zip(results, curves, strict=True):
-        interval = f" ({number(result.low)} to {number(result.high)})" if result.curve else ""
         table.add_row(
             printable(result.learner),
             result.method,
             "failed" if result.error else result.guarantee,
             rounded(result.accepted_episodes),
-            number(result.mean_return) + interval,
+            with_interval(result.mean_return, result.low, result.high),
             "".join(BARS[round(level)] for level in np.interp(curve, scale, [0, len(BARS) - 1])),
         )
     return table

@@ -26,6 +26,8 @@ class TerminalWatcher(Watcher):
         self._console.print(printable(sentence))
 
     def progress(self, done: int, total: int) -> None:
+        # Each round of replays counts from the start.
+        self._tenths = min(self._tenths, 10 * done // total)
         if self._console.is_terminal:
             if not self._bar.tasks:
                 self._bar.start()

@@ -1,18 +1,22 @@
 """Whether the logged actions could have been drawn with the logged probabilities."""
 
 import math
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 from gymnasium import spaces
 
+from a3c.episodes.chosen_only import Choices, excess, shortfall, withdrawal
 from a3c.episodes.log import Log, value_names
 
-# In standard errors. An honest log passes this about once in a million comparisons, unless it logs
-# only the chosen action and is too short to show its smallest probabilities.
+# In standard errors. An honest log passes this about once in a million comparisons.
 PLAINLY_WRONG = 5.0
 _BINS = 10
-_FEWEST_VISITS = 20
+FEWEST_VISITS = 20
+# What rounding may have done to a probability: two decimals' worth, but no more than this share.
+_ROUNDING, _MOST_ROUNDED = 0.005, 0.12
 _CHECKED_CELLS = 4_000_000
 
 
@@ -22,14 +26,18 @@ class Agreement:
     detail: str
 
 
-_AS_OFTEN = Agreement(True, "Each action was taken about as often as its probabilities say.")
+_AS_OFTEN = Agreement(True, "No action's count is plainly at odds with its probabilities.")
 
 
-def surprise(observed: np.ndarray, expected: np.ndarray, trials: np.ndarray) -> np.ndarray:
+def surprise(
+    observed: np.ndarray, expected: np.ndarray, trials: np.ndarray, leeway: float
+) -> np.ndarray:
     """How far counts are from their expectation, in standard errors.
 
     This is the root of the binomial deviance. Unlike a z-score, it stays sound for rare events.
     """
+    slack = trials * _slack(expected / np.maximum(trials, 1), leeway)
+    expected = np.clip(observed, expected - slack, expected + slack)
     # One impossible row is a slip in that row, not evidence about all the others.
     expected = np.clip(expected, 0.01, np.maximum(trials, 1) - 0.01)
     deviance = sum(
@@ -39,40 +47,59 @@ def surprise(observed: np.ndarray, expected: np.ndarray, trials: np.ndarray) -> 
     return np.sqrt(2 * np.maximum(deviance, 0))
 
 
-def calibration_error(claimed: np.ndarray, happened: np.ndarray) -> float:
+def calibration_error(claimed: np.ndarray, happened: np.ndarray, leeway: float = 0.0) -> float:
     """The worst surprise in how often something happened, overall or where its chance was alike."""
     # The edges avoid round numbers, or 0.3 and 1 − 0.7 would fall in different bins.
     bins = (claimed * _BINS + 0.4567).astype(np.intp) + (claimed > 1e-9) + (claimed > 1 - 1e-9)
     counts = [np.bincount(bins, weights) for weights in (happened, claimed, None)]
-    return float(surprise(*(np.append(count, count.sum()) for count in counts)).max())
+    observed, expected, trials = (np.append(count, count.sum()) for count in counts)
+    return float(surprise(observed, expected, trials, leeway).max())
 
 
-def check_agreement(log: Log) -> Agreement:
+def check_agreement(log: Log, counted: np.ndarray | None = None) -> Agreement:
+    """`counted` marks rows whose state's table `belied_cell` has tested, so that an action which
+    such a state never gets is no fault."""
     space = log.header.action_space
     if log.log_probabilities is None:
         return Agreement(None, "No probabilities were logged.")
     if isinstance(space, spaces.Discrete):
-        taken = log.actions - int(space.start)
-        names = value_names(space, log.action_labels)
-        check = _chosen_only if log.distributions is None else _whole_distributions
-        return check(log, taken, names)
+        taken, names = log.actions - int(space.start), value_names(space, log.action_labels)
+        if log.distributions is not None:
+            return judged(partial(_whole_distributions, log, taken, names))
+        choices = Choices(taken, np.exp(log.log_probabilities), log.available, names)
+        return judged(partial(_chosen_only, choices, counted, log.header.min_probability))
     if isinstance(space, spaces.Box) and log.distributions is not None:
         return _gaussians(log)
     return Agreement(None, "These probabilities cannot be checked against the actions.")
 
 
-def belied_cell(counts: np.ndarray, table: np.ndarray) -> tuple[int, int] | None:
+def judged(find_fault: Callable[[float], str | None]) -> Agreement:
+    """`find_fault` is told how far each probability may be off."""
+    if not find_fault(0.0):
+        return _AS_OFTEN
+    if fault := find_fault(_ROUNDING):
+        return Agreement(False, fault)
+    return Agreement(
+        None, "They are a little off, as if they were rounded. Write them with more decimals."
+    )
+
+
+def belied_cell(counts: np.ndarray, table: np.ndarray, leeway: float) -> tuple[int, int] | None:
     """A state and an action, if their count plainly belies a table of probabilities. Over all
     states, errors in opposite directions would cancel."""
-    states, actions = np.flatnonzero(counts.sum(axis=1) >= _FEWEST_VISITS), table.shape[1]
+    states, actions = np.flatnonzero(counts.sum(axis=1) >= FEWEST_VISITS), table.shape[1]
     cells = len(states) * actions
     for some in np.array_split(states, cells // 100_000 + 1):
         visits = counts[some].sum(axis=1, keepdims=True)
-        errors = surprise(counts[some], visits * table[some], visits)
+        errors = surprise(counts[some], visits * table[some], visits, leeway)
         if errors.max(initial=0) >= _plainly_wrong_among(cells):
             place, action = divmod(int(errors.argmax()), actions)
             return int(some[place]), action
     return None
+
+
+def _slack(probabilities: np.ndarray, leeway: float) -> np.ndarray:
+    return np.minimum(leeway, _MOST_ROUNDED * np.minimum(probabilities, 1 - probabilities))
 
 
 def _plainly_wrong_among(actions: int) -> float:
@@ -80,81 +107,58 @@ def _plainly_wrong_among(actions: int) -> float:
     return math.sqrt(PLAINLY_WRONG**2 + 2 * math.log(max(actions / 10, 1)))
 
 
-def _sample(log: Log, width: int) -> np.ndarray | slice:
+def _sample(rows: int, width: int) -> np.ndarray | slice:
     size = max(_CHECKED_CELLS // width, 1000)
-    if log.steps <= size:
+    if rows <= size:
         return slice(None)
-    return np.sort(np.random.default_rng(0).choice(log.steps, size, replace=False, shuffle=False))
+    return np.sort(np.random.default_rng(0).choice(rows, size, replace=False, shuffle=False))
 
 
-def _whole_distributions(log: Log, taken: np.ndarray, names: list[str]) -> Agreement:
+def _whole_distributions(
+    log: Log, taken: np.ndarray, names: list[str], leeway: float
+) -> str | None:
     assert log.distributions is not None
     assert log.distribution_of_row is not None
-    rows = _sample(log, len(names))
-    taken, kinds = taken[rows], log.distribution_of_row[rows]
-    errors = [calibration_error(p[kinds], taken == a) for a, p in enumerate(log.distributions.T)]
-    worst = int(np.argmax(errors))
-    if errors[worst] < _plainly_wrong_among(len(names)):
-        return _AS_OFTEN
-    return Agreement(
-        False,
+    rows = _sample(log.steps, len(names))
+    kinds = log.distribution_of_row[rows]
+    return _miscalibrated((p[kinds] for p in log.distributions.T), taken[rows], names, leeway)
+
+
+def _miscalibrated(
+    claims: Iterable[np.ndarray], taken: np.ndarray, names: list[str], leeway: float
+) -> str | None:
+    errors = [calibration_error(p, taken == action, leeway) for action, p in enumerate(claims)]
+    if errors[worst := int(np.argmax(errors))] < _plainly_wrong_among(len(names)):
+        return None
+    return (
         f"Action '{names[worst]}' was not taken as often as its probabilities say: it is off by "
-        f"{errors[worst]:.0f} standard errors.",
+        f"{errors[worst]:.0f} standard errors."
     )
 
 
-def _chosen_only(log: Log, taken: np.ndarray, names: list[str]) -> Agreement:
-    """Over the rows that took an action, 1 / probability adds up to the rows that could have."""
-    assert log.log_probabilities is not None
-    weights = np.exp(-log.log_probabilities)
-    offered = np.full(len(names), log.steps) if log.available is None else log.available.sum(axis=0)
-    counts, totals, squares = (
-        np.bincount(taken, w, len(names)) for w in (None, weights, weights**2)
+def _chosen_only(
+    choices: Choices, counted: np.ndarray | None, floor: float | None, leeway: float
+) -> str | None:
+    rows = _sample(len(choices.taken), 4)
+    some = choices.only(rows)
+    stated = some.probabilities
+    if len(some.names) == 2:
+        # The other action has the rest.
+        first = np.where(some.taken == 0, stated, 1 - stated)
+        return _miscalibrated([first], some.taken, some.names, leeway)
+    slack, unknown = _slack(stated, leeway), slice(None) if counted is None else ~counted[rows]
+    floor = floor and floor * (1 - _MOST_ROUNDED * bool(leeway))
+    return (
+        excess(some._replace(probabilities=stated + slack))
+        or shortfall(some._replace(probabilities=stated - slack).only(unknown), floor)
+        or withdrawal(some.only(unknown))
     )
-    # In units of a typical weight, each total is a count of rare events.
-    typical = np.where(counts > 0, squares / np.maximum(totals, 1), np.inf)
-    errors = surprise(totals / typical, offered / typical, np.maximum(offered, totals))
-    limit = _plainly_wrong_among(len(names))
-    if (excess := errors * (totals > offered)).max() >= limit:
-        worst = int(np.argmax(excess))
-        return Agreement(
-            False,
-            f"Action '{names[worst]}' was taken {totals[worst] / offered[worst]:.2f} times as "
-            "often as its probabilities say.",
-        )
-    # A total may fall short for lack of the few heaviest rows, whose weight the action never shows.
-    heavy = np.maximum(typical, _heavy_weight(weights))
-    errors = surprise(totals / heavy, offered / heavy, np.maximum(offered, totals))
-    if errors.max() >= limit:
-        worst = int(np.argmax(errors))
-        return Agreement(
-            False,
-            f"The probabilities of action '{names[worst]}' account for only "
-            f"{totals[worst] / offered[worst]:.0%} of the rows. Either they are too high, or on "
-            "the other rows it was almost never taken or not available.",
-        )
-    total, due, unit = totals.sum(), offered.sum(), squares.sum() / totals.sum()
-    if total < due and surprise(total / unit, due / unit, due) >= PLAINLY_WRONG:
-        return Agreement(
-            False,
-            f"The probabilities account for only {total / due:.0%} of the rows and actions. Either "
-            "they are too high, or some actions were almost never taken or not available.",
-        )
-    return _AS_OFTEN
-
-
-def _heavy_weight(weights: np.ndarray) -> float:
-    """Roughly where the heaviest quarter of the total begins. A mean would follow a single row."""
-    sizes = np.log2(weights).astype(np.intp)
-    masses = np.bincount(sizes, weights)
-    size = np.searchsorted(masses.cumsum(), 0.75 * masses.sum())
-    return float(masses[size] / np.count_nonzero(sizes == size))
 
 
 def _gaussians(log: Log) -> Agreement:
     assert log.distributions is not None
     assert log.distribution_of_row is not None
-    rows = _sample(log, log.distributions.shape[1])
+    rows = _sample(log.steps, log.distributions.shape[1])
     means, deviations = np.hsplit(log.distributions[log.distribution_of_row[rows]], 2)
     scores = ((log.actions[rows].reshape(means.shape) - means) / deviations).ravel()
     for chance, happened in ((0.5, scores > 0), (0.682689, np.abs(scores) < 1)):

@@ -1,9 +1,38 @@
 """What an evaluation returns."""
 
+import math
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 FORMAT_VERSION = 1
+
+
+class Wording(NamedTuple):
+    """What the figures are called. Replay knows only rewards and episodes."""
+
+    costs: bool
+    window: int | None
+
+    @property
+    def figure(self) -> str:
+        return "cost" if self.costs else "return"
+
+    @property
+    def verb(self) -> str:
+        return "costs" if self.costs else "earns"
+
+    @property
+    def unit(self) -> str:
+        return {None: "episode", 1: "decision"}.get(self.window, "piece")
+
+    @property
+    def each(self) -> str:
+        return f"a {self.unit}" if self.window else "an episode"
+
+    def span(self, count: int) -> str:
+        if count == 1:
+            return f"in the first {self.unit}"
+        return f"over the first {count:,} {self.unit}s"
 
 
 @dataclass(frozen=True)
@@ -49,7 +78,7 @@ class Standing:
     mean_return: float
     low: float
     high: float
-    # The 95% interval of the leader's return minus this one's.
+    # The 95% interval of how much worse this one is than the leader.
     behind_low: float
     behind_high: float
 
@@ -77,6 +106,13 @@ class LogSummary:
     filled: dict[str, int]
     notes: list[str]
     warnings: list[str]
+    # If so, every mean and interval of the evaluation is a cost, and lower is better.
+    costs: bool = False
+    window: int | None = None
+
+    @property
+    def wording(self) -> Wording:
+        return Wording(self.costs, self.window)
 
 
 @dataclass(frozen=True)
@@ -107,12 +143,26 @@ def as_json(value: Any) -> Any:
     return vars(value) | ({"winner": value.winner} if isinstance(value, Evaluation) else {})
 
 
-def number(value: float | None) -> str:
+def number(value: float | None, width: float = 0.0) -> str:
+    """With more digits where it takes them to show an interval of that `width`."""
     if value is None:
         return "–"
+    digits = 4 if abs(value) >= 100 else 3
+    if 1e-12 * abs(value) < width < abs(value):
+        digits = max(digits, math.floor(math.log10(abs(value))) - math.floor(math.log10(width)) + 2)
     if abs(value) >= 1000:
-        return f"{value:,.0f}"
-    return f"{value:.4g}" if abs(value) >= 100 else f"{value:.3g}"
+        return f"{value:,.{max(digits - len(f'{abs(value):.0f}'), 0)}f}"
+    return f"{value:.{digits}g}"
+
+
+def between(low: float, high: float) -> str:
+    return f"{number(low, high - low)} to {number(high, high - low)}"
+
+
+def with_interval(mean: float | None, low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return number(mean)
+    return f"{number(mean, high - low)} ({between(low, high)})"
 
 
 def rounded(count: float) -> str:

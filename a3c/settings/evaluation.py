@@ -15,6 +15,7 @@ from a3c.storage import Location
 Method = Literal["queue", "psrs", "pers", "pers-unbiased", "model", "importance"]
 METHODS: tuple[Method, ...] = get_args(Method)
 BoundKind = Literal["exact", "ratio", "floor"]
+MOST_REPEATS = 10_000
 
 
 class LogSettings(Settings):
@@ -53,7 +54,7 @@ class LogSettings(Settings):
 
 class ReplaySettings(Settings):
     methods: tuple[Method, ...] = ()
-    repeats: int | None = Field(default=None, ge=1, le=10_000)
+    repeats: int | None = Field(default=None, ge=1, le=MOST_REPEATS)
     episodes: int | None = Field(default=None, ge=1, le=100_000_000)
     seed: int = Field(default=0, ge=0)
     bound: BoundKind | Annotated[float, Field(ge=1)] | None = None

@@ -20,6 +20,8 @@ from tests.offline.trial import FLOOR, Trial, trial_log
 
 # A gap of this many 95% margins is about three standard errors.
 AGREES = 1.5
+# The textbook learner, so that the published proofs do not move with our defaults.
+Q_LEARNING = {"algo": "q-learning", "initial_value": 0}
 
 
 def online_samples(returns: np.ndarray) -> Samples:
@@ -69,7 +71,7 @@ def coverage(
 
 @functools.cache
 def online_truth(name: str, horizon: int, runs: int, *episodes: int) -> dict[int, float]:
-    means = online_returns(name, horizon, "q-learning", runs, max(episodes)).mean(axis=0)
+    means = online_returns(name, horizon, Q_LEARNING, runs, max(episodes)).mean(axis=0)
     return {episode: float(means[episode - 1]) for episode in episodes}
 
 
@@ -82,7 +84,7 @@ def short_log_estimates(logs: int, repeats: int, episodes: int) -> dict[str, np.
     for seed in range(logs):
         log = problem_log("RiverSwim-v0", 3, 24, seed)
         plain, unbiased = (
-            replayer(log, "q-learning", m, seed=seed, episodes=episodes)
+            replayer(log, Q_LEARNING, m, seed=seed, episodes=episodes)
             for m in ("pers", "pers-unbiased")
         )
         sums, counts = np.zeros((2, episodes))

@@ -10,24 +10,66 @@ from a3c.episodes.agreement import check_agreement
 from a3c.episodes.log import Header
 from a3c.errors import InputError
 from a3c.offline.logged.evidence import prepare
+from a3c.offline.planning.guarantees import guarantee, obstacle
 from a3c.offline.report.ranking import rank
 from a3c.offline.report.summary import summarise
 from tests.offline.learners import Aiming
 from tests.offline.logs import mean_return, problem_log, replay, table_log
+from tests.offline.policies import HONEST, SPOILED, alarms
 
 rng = np.random.default_rng
 
 
-@pytest.mark.parametrize("method", ["queue", "psrs", "pers", "importance"])
-def test_probabilities_that_the_actions_belie_are_never_called_exact(method):
+@pytest.mark.parametrize("method", [None, "psrs", "pers", "pers-unbiased", "importance"])
+def test_probabilities_that_the_actions_belie_are_not_used(method):
     actions = rng(0).choice(3, 900, p=[0.8, 0.1, 0.1])
     log = table_log(actions, actions == 0, 1 / 3)
-    with pytest.raises(InputError, match=r"No exact method.*'0' was not taken as often"):
-        replay(log, ["uniform"], None)
-    same, other = replay(log, ["behaviour", "uniform"], method, repeats=2)
-    # Queue does not use them, but they no longer show that the policy was fixed.
-    level = "conditional" if method == "queue" else "approximate"
-    assert (same.plan.guarantee.level, other.plan.guarantee.level) == ("exact", level)
+    with pytest.raises(InputError, match=r"not used.*'0' was not taken as often.*estimated"):
+        replay(log, ["uniform"], method)
+
+
+def test_queue_does_without_untrue_probabilities_and_writes_them_into_no_candidate():
+    actions = rng(0).choice(3, 900, p=[0.8, 0.1, 0.1])
+    log = table_log(actions, actions == 0, 1 / 3)
+    same, other = replay(log, ["behaviour", "uniform"], "queue", repeats=20)
+    assert (same.plan.guarantee.level, other.plan.guarantee.level) == ("exact", "conditional")
+    assert mean_return(other) == pytest.approx(1 / 3, abs=0.03)
+    assert same.plan.candidate.conduct.reference is None
+
+
+@pytest.mark.parametrize("kind", HONEST)
+def test_true_probabilities_raise_no_alarm(kind):
+    shapes = (300, 2), (300, 5), (3000, 10)
+    assert not any(alarms(HONEST[kind], *shape, logs=4, seed=1) for shape in shapes)
+
+
+@pytest.mark.parametrize("kind", SPOILED)
+def test_spoiled_probabilities_raise_the_alarm(kind):
+    assert alarms(SPOILED[kind], 6000, 5, logs=10, seed=1) >= 9
+
+
+def test_a_stated_floor_shows_an_action_to_be_missing_even_from_a_sharp_policy():
+    best, other = rng(0).integers(3, size=(2, 9000))
+    other = np.where((other == 2) & (best != 2), best, other)
+    actions = np.where(rng(1).random(9000) < 0.15, other, best)
+    log = table_log(actions, actions, np.where(actions == best, 0.9, 0.05))
+    log = replace(log, header=replace(log.header, min_probability=0.05))
+    assert "of action '2' account" in prepare(log).behaviour.disagreement
+
+
+def test_a_long_log_that_shows_its_rounding_is_approximate_and_not_refused():
+    actions = (np.arange(600_000) % 3 == 0) * 1
+    log = table_log(actions, actions, np.where(actions, 0.33, 0.67))
+    assert guarantee(prepare(log), "pers").level == "approximate"
+    assert obstacle(prepare(log), "pers") is None
+
+
+def test_rows_on_which_only_one_action_was_possible_are_a_flaw():
+    actions, certain = rng(0).integers(2, size=(2, 900))
+    (outcome,) = replay(
+        table_log(actions, actions, np.where(certain, 1, 0.5)), ["uniform"], "importance"
+    )
+    assert outcome.plan.guarantee.level == "approximate"
 
 
 @pytest.mark.parametrize(("count", "written"), [(3, 0.33), (6, 0.17), (8, 0.12), (7, 0.143)])
@@ -69,7 +111,7 @@ def test_one_unlikely_row_does_not_hide_that_an_action_was_missing():
 
 def test_probabilities_that_are_all_a_little_too_high_add_up():
     actions = rng(0).integers(100, size=3000)
-    assert "of the rows and actions" in check_agreement(table_log(actions, actions, 0.012)).detail
+    assert "of the rows and actions" in check_agreement(table_log(actions, actions, 0.015)).detail
 
 
 def test_probabilities_that_are_rounded_too_far_are_in_doubt():
@@ -77,7 +119,7 @@ def test_probabilities_that_are_rounded_too_far_are_in_doubt():
 
     def doubt(decimals):
         written = (np.where(actions, 1, 28) / 30).round(decimals)
-        return prepare(table_log(actions, actions, written)).behaviour.disagreement
+        return prepare(table_log(actions, actions, written)).behaviour.rounding
 
     assert "add up to 0.99" in doubt(2)
     assert doubt(3) is None
@@ -185,7 +227,7 @@ def test_importance_sampling_names_no_winner_for_weights_that_fall_short():
         outcomes = replay(log, ["behaviour", "uniform"], "importance")
         ranking = rank(outcomes)
         assert ranking.winner != "uniform"
-        if "by the ordinary estimate" in ranking.verdict:
+        if "do not average 1" in ranking.verdict:
             fooled += 1
             assert "The weights average 0." in " ".join(summarise(outcomes[1]).warnings)
     assert fooled

@@ -49,10 +49,11 @@ def test_estimates_are_unbiased_and_doubly_robust_varies_least():
     assert spreads["doubly_robust"] < 0.7 * min(spreads["ordinary"], spreads["per_decision"])
 
 
-def test_the_interval_is_the_usual_one_for_a_mean():
+def test_the_interval_is_the_usual_one_for_a_weighted_mean():
     rng = np.random.default_rng(0)
     actions, rewards = rng.integers(2, size=1000), rng.random(1000)
-    terms = POLICY[0, actions] / 0.5 * rewards
+    weights = POLICY[0, actions] / POLICY[0, actions].mean()
+    terms = weights * (rewards - np.average(rewards, weights=weights))
     low, high = valued(table_log(actions, rewards, 0.5)).samples.curve().interval()
     assert (high - low)[0] / 2 == pytest.approx(1.96 * terms.std(ddof=1) / np.sqrt(1000), rel=0.01)
 

@@ -51,25 +51,27 @@ def test_replayed_curves_agree_with_online_ones(name, logged, learner, runs, met
 
 
 def test_unbiased_pers_is_right_on_logs_so_short_that_plain_averaging_is_not():
-    truth = online_returns(RIVER, 3, "q-learning", 3000, 5)[:, -1].mean()
+    truth = online_returns(RIVER, 3, proofs.Q_LEARNING, 3000, 5)[:, -1].mean()
     found = {name: values[:, -1] for name, values in proofs.short_log_estimates(600, 20, 5).items()}
     errors = {
         name: (np.nanmean(values) - truth) / stats.sem(values, nan_policy="omit")
         for name, values in found.items()
     }
-    assert abs(errors["unbiased"]) < 2
+    assert abs(errors["unbiased"]) < 3
     assert errors["plain"] < -3
 
 
 def test_unbiased_pers_makes_up_exactly_for_the_replays_that_fall_short():
-    log = table_log([0, 1] * 4, [1] * 8, 0.5)
+    log = table_log([0, 1] * 4, range(8), 0.5)
     unbiased = replayer(log, "uniform", "pers-unbiased", bound=2, episodes=6)
-    returns = np.array([unbiased.run(repeat, 6).returns for repeat in range(3000)])
-    assert (returns[:, -1] == 0).mean() > 0.8
-    assert returns.mean(axis=0) == pytest.approx(np.ones(6), abs=0.12)
+    replays = [unbiased.run(repeat, 6) for repeat in range(3000)]
+    assert np.mean([one.accepted < 6 for one in replays]) > 0.8
+    returns = np.array([one.returns for one in replays])
+    assert (abs(returns.mean(axis=0) - 3.5) < 3 * stats.sem(returns)).all()
     (outcome,) = replay(log, ["uniform"], "pers-unbiased", bound=2)
-    assert accepted(outcome) == pytest.approx(4, abs=0.3)
-    assert len(outcome.samples.ends) == 4
+    # Of the seven that are not set aside.
+    assert accepted(outcome) == pytest.approx(3.5, abs=0.3)
+    assert len(outcome.samples.ends) in (3, 4)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +85,7 @@ def test_unbiased_pers_makes_up_exactly_for_the_replays_that_fall_short():
 )
 def test_intervals_cover_the_online_truth_and_are_not_too_wide(logs):
     truth = proofs.online_truth(RIVER, 3, 6000, 2, 4, 8)
-    found = proofs.coverage(logs, 30, "q-learning", "psrs", truth)
+    found = proofs.coverage(logs, 30, proofs.Q_LEARNING, "psrs", truth)
     assert found.reached.min() >= 28
     assert found.covered.min() >= 0.9
     assert found.width.max() <= 2

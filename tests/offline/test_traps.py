@@ -18,7 +18,7 @@ from a3c.offline.logged.successors import any_successors, problem_successors
 from a3c.offline.planning.bounds import Bound, log_bound_of
 from a3c.offline.planning.guarantees import guarantee
 from a3c.offline.report.ranking import rank
-from a3c.offline.report.summary import forecast_sentence, summarise_log
+from a3c.offline.report.summary import forecast_sentence, summarise_log, wording_of
 from a3c.settings.evaluation import LogSettings
 from tests.offline.learners import Aiming, Fixed, Witness
 from tests.offline.logs import (
@@ -67,7 +67,7 @@ def test_the_exact_bound_is_the_largest_ratio_of_any_possible_episode(declared):
 
 
 def test_successors_seen_in_a_log_do_not_tighten_the_bound_but_declared_ones_do(tmp_path):
-    log = table_log([0, 1] * 50, [0] * 100, 0.5, [0, 1] * 50, length=2)
+    log = table_log([0, 1, 1, 0] * 25, [0] * 100, 0.5, [0, 1] * 50, length=2)
     policy = {"policy": [[0.5, 0.5], [1, 0]]}
     (outcome,) = replay(log, [Fixed], "pers", policy, repeats=1)
     assert outcome.plan.bound.log_bound == pytest.approx(math.log(4))
@@ -265,8 +265,8 @@ def test_a_held_gaussian_never_exceeds_its_ratio():
 def test_long_horizons_do_not_overflow_and_are_foretold():
     log = problem_log("SixArms-v0", 1000, 5)
     hopeless, same = replay(log, ["q-learning", "uniform"], "pers", repeats=2)
-    assert "M = 10^778" in forecast_sentence(hopeless.plan)
-    assert "--window" in forecast_sentence(hopeless.plan)
+    assert "M = 10^778" in forecast_sentence(hopeless.plan, wording_of(hopeless.evidence))
+    assert "--window" in forecast_sentence(hopeless.plan, wording_of(hopeless.evidence))
     assert (accepted(hopeless), accepted(same)) == (0, 5)
     with pytest.raises(InputError, match="hardly a replay accepts"):
         replay(log, ["q-learning"], "pers-unbiased")

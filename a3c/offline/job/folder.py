@@ -52,9 +52,9 @@ def file_names(texts: Sequence[str]) -> dict[str, str]:
     return names
 
 
-def default_folder(log_name: str, digest: str) -> Location:
+def default_folder(parent: str, log_name: str, digest: str) -> Location:
     """The same command finds its own unfinished folder again, and never a finished one."""
-    name = f"evaluations/{file_name(log_name.rsplit('/', 1)[-1])}-{digest[:8]}"
+    name = f"{parent}/{file_name(log_name.rsplit('/', 1)[-1])}-{digest[:8]}"
     options = (Location.of(f"{name}-{n}" if n > 1 else name) for n in itertools.count(1))
     return next(folder for folder in options if not (folder / RESULTS_FILE).exists())
 
@@ -73,8 +73,8 @@ class TaskStore:
                 )
             if claim.read() != self._claim:
                 raise InputError(
-                    f"{folder} holds an unfinished evaluation of another log, learner or setting. "
-                    "Run that command again to finish it, or choose another --out."
+                    f"{folder} holds an unfinished evaluation of another log, learner, setting or "
+                    "version of a3c. Finish it as it was begun, or choose another --out."
                 )
         self.finished: dict[str, Batch] = {
             file.name: _read(folder / TASKS / file.name) for file in (folder / TASKS).files()
@@ -91,19 +91,19 @@ class TaskStore:
 
     def flush(self) -> None:
         if self._unwritten:
-            self._write_claim()
+            self.claim()
         for name, batch in list(self._unwritten.items()):
             (self._folder / TASKS / name).write(batch.to_bytes())
             del self._unwritten[name]
 
     def clear(self) -> None:
         """Leaves the claim, which marks the folder as an evaluation's."""
-        self._write_claim()
         for name in self.finished.keys() - self._unwritten.keys():
             (self._folder / TASKS / name).delete()
         self._unwritten.clear()
 
-    def _write_claim(self) -> None:
+    def claim(self) -> None:
+        """Comes before any other file, so that whatever is left half done can be taken up."""
         if not self._is_claimed:
             (self._folder / JOB_FILE).write(self._claim)
             self._is_claimed = True

@@ -62,6 +62,9 @@ class Estimate:
             np.maximum(self.lean, other.lean[::-1]),
         )
 
+    def __neg__(self) -> "Estimate":
+        return replace(self, mean=0 - self.mean, gaps=-self.gaps, lean=self.lean[::-1])
+
     def interval(self) -> tuple[np.ndarray, np.ndarray]:
         below, above = self.margin() + self.lean
         return self.mean - below, self.mean + above
@@ -71,16 +74,24 @@ class Estimate:
         variance, freedom = self.variance_and_freedom()
         return np.where(variance > 0, stdtrit(freedom, 0.975) * np.sqrt(variance), 0)
 
-    def variance_and_freedom(self) -> tuple[np.ndarray, np.ndarray]:
-        splits = (~np.isnan(self.gaps)).sum(axis=0)
+    @property
+    def _splits(self) -> np.ndarray:
+        return (~np.isnan(self.gaps)).sum(axis=0)
+
+    def log_variance(self) -> np.ndarray:
+        """The part that no number of repeats would take away."""
+        splits = self._splits
         with _gaps_allowed():
             # A difference that comes out near 0 is as likely luck as a log without noise.
             least = self.gap_variance * np.sqrt(2 / np.maximum(splits, 2)) / 4
             of_log = np.maximum(np.nanmean(self.gaps**2, axis=0) - self.gap_variance, least)
-            # Where halves say nothing, the log is taken to be worth no more than one replay.
-            of_log = np.where(
-                (splits > 1) & ~np.isnan(of_log), of_log, self.shuffle_variance * self.repeats
-            )
+        # Where halves say nothing, the log is taken to be worth no more than one replay.
+        is_known = (splits > 1) & ~np.isnan(of_log)
+        return np.where(is_known, of_log, self.shuffle_variance * self.repeats)
+
+    def variance_and_freedom(self) -> tuple[np.ndarray, np.ndarray]:
+        splits, of_log = self._splits, self.log_variance()
+        with _gaps_allowed():
             total = of_log + self.shuffle_variance
             # Welch and Satterthwaite's degrees of freedom. A variance that was found by subtraction
             # is as uncertain as the sum that it came from.

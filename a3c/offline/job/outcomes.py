@@ -1,8 +1,8 @@
 """A plan's finished tasks, put together as the samples that its curve and intervals come from."""
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -33,7 +33,10 @@ class Outcome:
     @cached_property
     def samples(self) -> Samples | Terms | None:
         if self.plan.method == "importance" and not self.failure:
-            return self.terms("ordinary")
+            (batch,) = self.whole
+            basis = self._basis(batch.estimates["effective_sample_size"])
+            # The ordinary estimate's error would grow with any constant added to the rewards.
+            return Terms(batch.estimates["weighted"], batch.values[0], basis)
         if not len(ends := self.ends()):
             return None
         half_ends = ends_of(self.plan, int(ends[-1]), of_halves=True)
@@ -44,11 +47,26 @@ class Outcome:
         basis = self._basis(accepted / max(used, 1) * self.evidence.log.steps)
         return Samples(_stacked(self.whole, len(ends)), ends, halves, half_ends, basis)
 
-    def terms(self, estimate: Literal["ordinary", "weighted"]) -> Terms:
-        """Of importance sampling."""
-        (batch,) = self.whole
-        basis = self._basis(batch.estimates["effective_sample_size"])
-        return Terms(batch.estimates[estimate], batch.values[int(estimate == "weighted")], basis)
+    @property
+    def rows_used(self) -> float:
+        """By one replay, on average."""
+        if self.plan.method == "model":
+            return self.evidence.log.steps
+        return float(np.mean([rows for batch in self.whole for rows in batch.rows_used]))
+
+    @property
+    def share_of_users(self) -> float:
+        """The most logged episodes that one replay's rows can come from, as a share."""
+        return self.rows_used / self.evidence.log.episodes
+
+    @property
+    def has_uneven_weights(self) -> bool:
+        """True importance weights average 1."""
+        estimates = self.whole[0].estimates
+        if (mean := estimates.get("mean_weight")) is None:
+            return False
+        spread = 1 / estimates["effective_sample_size"] - 1 / self.evidence.episodes
+        return abs(mean - 1) > 3 * mean * math.sqrt(max(spread, 0)) + 1e-4
 
     def _basis(self, episodes: float) -> Basis:
         evidence, returns = self.evidence, self.evidence.returns(self.discount)

@@ -62,8 +62,8 @@ class Task:
     @property
     def name(self) -> str:
         if self.half:
-            return f"{self.number}-half-{self.half.split}-{self.half.side}"
-        return f"{self.number}-whole-{self.repeats[0]}"
+            return f"{self.plan.key}-half-{self.half.split}-{self.half.side}"
+        return f"{self.plan.key}-whole-{self.repeats[0]}"
 
     def __call__(self, shared: Shared) -> Batch | Failure:
         work = self._importance if self.plan.method == "importance" else self._replay
@@ -94,7 +94,7 @@ class Task:
         terms, estimates = importance_values(learner, evidence, self.settings.discount)
         # The terms of one user stay together.
         groups = evidence.users % GROUPS
-        shares = np.array([np.bincount(groups, one - one.mean()) / len(one) for one in terms])
+        shares = np.bincount(groups, terms - terms.mean())[None] / len(terms)
         used, seconds = [evidence.log.steps], time.perf_counter() - started
         ending = ["every episode was weighed"]
         return Batch(shares, [evidence.episodes], used, ending, seconds, estimates)

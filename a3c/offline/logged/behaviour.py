@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from a3c.episodes.agreement import Agreement, belied_cell, check_agreement
+from a3c.episodes.agreement import Agreement, check_agreement
 from a3c.episodes.log import Log
 from a3c.errors import InputError
+from a3c.offline.logged.checks import action_counts, row_agreement, table_agreement
 from a3c.offline.logged.interface import Interface
-from a3c.offline.logged.rounding import TOLERANCE, TWO_DECIMALS, coarse_sums, completed
+from a3c.offline.logged.rounding import TOLERANCE, TWO_DECIMALS, completed
 from a3c.offline.logged.rows import Rows, step_and_episode
 
 CHUNK_ROWS = 250_000
@@ -29,11 +30,12 @@ class Behaviour:
     estimate: str | None = None  # how μ was estimated, if it was not logged
     changing: bool = False  # whether μ is known or seen to change
     agreement: Agreement | None = None  # of logged probabilities with the actions
+    rounding: str | None = None  # how they show that they were rounded too far
 
     @property
     def follows_state(self) -> bool:
         """Whether the log shows that μ depends on nothing but the state."""
-        return self.tabular and not (self.estimate or self.disagreement)
+        return self.tabular and not (self.estimate or self.disagreement or self.rounding)
 
     @property
     def disagreement(self) -> str | None:
@@ -46,45 +48,33 @@ def read_behaviour(
     """None if μ was not logged and cannot be estimated."""
     if log.log_probabilities is None:
         return _estimate(log, rows, interface) if interface.actions else None
-    behaviour = _as_logged(log, rows, interface, min_probability)
+    logged = np.ascontiguousarray(log.log_probabilities, np.float64)
+    if not interface.actions:
+        changing = log.header.behaviour == "changing"
+        floor = np.ones((interface.states, 1))
+        return Behaviour(logged, floor, changing=changing, agreement=check_agreement(log))
+    lowest, highest = _ranges(log, rows, interface)
+    behaviour = _as_logged(log, rows, interface, logged, (lowest, highest), min_probability)
     if behaviour.tabular:
-        return replace(behaviour, agreement=_table_agreement(log, rows, interface, behaviour.floor))
-    return replace(behaviour, agreement=check_agreement(log))
-
-
-def _table_agreement(log: Log, rows: Rows, interface: Interface, table: np.ndarray) -> Agreement:
-    """As a whole table, an action that a state never gets is no fault."""
-    counts, whole = _action_counts(rows, interface), table / table.sum(axis=1, keepdims=True)
-    found = check_agreement(replace(log, distributions=whole, distribution_of_row=rows.states))
-    if found.agrees is False:
-        return found
-    if cell := belied_cell(counts, whole):
-        state, action = cell
-        return Agreement(
-            False,
-            f"Action '{interface.action_label(action)}' has probability {table[cell]:.3g} in state "
-            f"'{interface.state_label(state)}', but was taken on {counts[cell]:,} of its "
-            f"{counts[state].sum():,} rows.",
-        )
-    if len(sums := coarse_sums(table[counts.any(axis=1)])):
-        return Agreement(
-            False,
-            f"They are rounded so far that they add up to {sums[0]:.4g}. Write them with more "
-            "decimals.",
-        )
-    return found
+        agreement = table_agreement(log, rows, interface, behaviour.floor)
+    else:
+        header = replace(log.header, min_probability=min_probability or log.header.min_probability)
+        agreement = row_agreement(replace(log, header=header), rows, interface, lowest, highest)
+    rounding = agreement.detail if agreement.agrees is None else None
+    return replace(behaviour, agreement=agreement, rounding=rounding)
 
 
 def _as_logged(
-    log: Log, rows: Rows, interface: Interface, min_probability: float | None
+    log: Log,
+    rows: Rows,
+    interface: Interface,
+    logged: np.ndarray,
+    ranges: tuple[np.ndarray, np.ndarray],
+    min_probability: float | None,
 ) -> Behaviour:
     stated = min_probability or log.header.min_probability
     changing = log.header.behaviour == "changing"
-    logged = np.ascontiguousarray(log.log_probabilities, np.float64)
-    if not interface.actions:
-        return Behaviour(logged, np.ones((interface.states, 1)), changing=changing)
-
-    lowest, highest = _ranges(log, rows, interface)
+    lowest, highest = ranges
     if stated and (lowest[highest > 0] < stated * (1 - TOLERANCE)).any():
         _refuse_floor(log, interface, stated)
     if stated and log.distributions is None:
@@ -217,15 +207,9 @@ def _require_room_for_floor(
         )
 
 
-def _action_counts(rows: Rows, interface: Interface) -> np.ndarray:
-    cells = rows.states.astype(np.int64) * interface.actions + rows.actions
-    counts = np.bincount(cells, minlength=interface.states * interface.actions)
-    return counts.reshape(interface.states, -1)
-
-
 def _action_frequencies(rows: Rows, interface: Interface) -> np.ndarray:
     """[states, actions]; uniform in a state that the log never left."""
-    counts = _action_counts(rows, interface)
+    counts = action_counts(rows, interface)
     counts[counts.sum(axis=1) == 0] = 1
     return counts / counts.sum(axis=1, keepdims=True)
 

@@ -17,6 +17,7 @@ from a3c.offline.logged.interface import Interface
 from a3c.offline.logged.rounding import unrounded_uniform
 from a3c.offline.logged.rows import (
     GOES_ON,
+    TERMINATED,
     TRUNCATED,
     Rows,
     make_rows,
@@ -100,6 +101,18 @@ class Evidence:
             never = never[log.distribution_of_row] & log.available
         return bool(never.any() or not self.behaviour.floor.all())
 
+    @cached_property
+    def certain_rows(self) -> int:
+        """How many give the chosen action probability 1 though others were on offer, where nothing
+        else in the log would show that gap."""
+        log, behaviour = self.log, self.behaviour
+        if not self.interface.actions or log.log_probabilities is None:
+            return 0
+        if behaviour is None or behaviour.tabular or log.distributions is not None:
+            return 0
+        offered = self.interface.actions if log.available is None else log.available.sum(axis=1)
+        return int(np.count_nonzero((log.log_probabilities >= 0) & (offered > 1)))
+
     def lacks_support_for(self, method: Method) -> bool:
         """Queue and the model never divide by μ."""
         return self.has_gaps and method not in ("queue", "model")
@@ -169,6 +182,11 @@ class Evidence:
             steps = steps_within(self.rows.starts)
             rewards = rewards * discount**steps * (steps < self.horizon)
         return np.add.reduceat(rewards, self.rows.starts[:-1])
+
+    def ended_at_last_rows(self) -> "Evidence":
+        """The other reading of a log without end flags: every episode terminated."""
+        endings = np.where(self.rows.endings == GOES_ON, GOES_ON, TERMINATED).astype(np.int8)
+        return replace(self, rows=self.rows._replace(endings=endings))
 
     def without_choice(self) -> "Evidence":
         """The log as π = μ meets it: with one action, always taken, every ratio is 1."""

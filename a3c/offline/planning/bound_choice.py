@@ -10,10 +10,12 @@ from a3c.errors import InputError
 from a3c.offline.jit import compiled, read_only
 from a3c.offline.learners.candidates import Candidate
 from a3c.offline.learners.catalogue import Learner, build_reference, has_policy_table, policy_table
+from a3c.offline.learners.fixed import log_volume
 from a3c.offline.learners.numbered import Numbered
+from a3c.offline.learners.parts import log_counts
 from a3c.offline.logged.evidence import Evidence
 from a3c.offline.logged.successors import any_successors
-from a3c.offline.planning.bounds import Bound, log_bound_of
+from a3c.offline.planning.bounds import ROUNDING, Bound, log_bound_of
 from a3c.offline.planning.effort import is_compilable
 from a3c.offline.planning.references import is_behaviour
 from a3c.settings.evaluation import BoundKind
@@ -136,10 +138,13 @@ def _without_discrete_actions(evidence: Evidence) -> BoundChoice:
             "policy with --set max_ratio=NUMBER (and --set reference=RUN, the run that made the "
             "log), or state a bound on an episode's ratio with --bound NUMBER."
         )
-    if least is None and np.ptp(logged) > 1e-9:
+    space, masks = evidence.interface.action_space, evidence.log.available
+    # Equal probabilities are no floor unless they leave no action out.
+    offered = log_volume(space) if masks is None else log_counts(space, masks)
+    if least is None and not np.allclose(logged, -offered, rtol=0, atol=ROUNDING):
         raise InputError(
             "These actions have several parts. State a floor on the probability of a whole "
             "action with --min-probability, or a bound on an episode's ratio with --bound NUMBER."
         )
-    log_least = math.log(least) if least else logged[0]
+    log_least = math.log(least) if least else -log_volume(space)
     return BoundChoice(FLOOR_BOUND, -evidence.horizon * float(log_least), needs_floor=False)

@@ -12,7 +12,7 @@ from a3c.offline.learners.catalogue import Learner, compilable_part
 from a3c.offline.learners.linucb import LinUCB
 from a3c.offline.learners.numbered import Numbered
 from a3c.offline.logged.evidence import Evidence
-from a3c.settings.evaluation import Method
+from a3c.settings.evaluation import MOST_REPEATS, Method
 from a3c.settings.learners import LEARNER_SETTINGS
 
 
@@ -31,12 +31,28 @@ DRAW_SECONDS, VISIT_SECONDS, PRODUCT_SECONDS = 3e-8, 3e-9, 2e-10
 WORTH_COMPILING_SECONDS = 2.5e-3
 # With the halves, a job holds up to this many replays for each repeat.
 REPLAYS_A_REPEAT = 5
+# Repeats are raised by this factor at a time, while a candidate's replays keep within this much
+# time and memory.
+GROWTH, MOST_SECONDS, MOST_POINTS = 4, 120, 20_000_000
 
 
 class Effort(NamedTuple):
     repeats: int
     seconds: float  # of one replay
-    compiles: bool
+    compiled_seconds: float  # the same, were it compiled
+    is_given: bool = False  # whether the user fixed the repeats
+
+    @property
+    def compiles(self) -> bool:
+        return self.compiled_seconds * self.repeats * REPLAYS_A_REPEAT > WORTH_COMPILING_SECONDS
+
+    def raised(self, points: int) -> "Effort | None":
+        """With more repeats of a curve of so many points, if they can be had."""
+        affordable = MOST_SECONDS / (self.seconds * REPLAYS_A_REPEAT), MOST_POINTS / points
+        repeats = int(min(self.repeats * GROWTH, MOST_REPEATS, *affordable))
+        return (
+            None if self.is_given or repeats < 2 * self.repeats else self._replace(repeats=repeats)
+        )
 
 
 def is_compilable(learner: Learner, evidence: Evidence, method: Method) -> bool:
@@ -70,8 +86,8 @@ def opening_seconds(learner: Learner, evidence: Evidence, tabulates: bool) -> fl
 def effort_of(
     pace: Pace, rows: float, episodes: float, opening: float, repeats: int | None
 ) -> Effort:
-    """Unless they are given, repeats fill about a second."""
+    """Unless they are given, the first repeats fill about a second."""
     seconds = max(rows, 1) * pace.row_seconds + episodes * (pace.episode_seconds + opening)
-    repeats = repeats or min(max(int(1 / seconds), pace.fewest_repeats), pace.most_repeats)
-    if_compiled = (rows * COMPILED.row_seconds + episodes * opening) * repeats * REPLAYS_A_REPEAT
-    return Effort(repeats, seconds, if_compiled > WORTH_COMPILING_SECONDS)
+    first = min(max(int(1 / seconds), pace.fewest_repeats), pace.most_repeats)
+    if_compiled = rows * COMPILED.row_seconds + episodes * opening
+    return Effort(repeats or first, seconds, if_compiled, is_given=repeats is not None)

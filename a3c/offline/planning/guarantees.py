@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from gymnasium.spaces import Dict, Tuple
+
 from a3c.offline.logged.evidence import Evidence
 from a3c.settings.evaluation import Method
 
@@ -35,6 +37,21 @@ class Guarantee:
         return Guarantee("approximate", (*self.reasons, reason))
 
 
+def unusable_probabilities(evidence: Evidence) -> str | None:
+    if not (evidence.behaviour and evidence.behaviour.disagreement):
+        return None
+    way_out = "Correct them."
+    if evidence.interface.actions:
+        way_out = (
+            "Correct them, or name what was on offer with --column available=NAME. To leave them "
+            "out and use a policy estimated from the actions, write: --column probability="
+        )
+    return (
+        "The logged probabilities disagree with the actions, so they are not used. "
+        f"{evidence.behaviour.disagreement} {way_out}"
+    )
+
+
 def obstacle(evidence: Evidence, method: Method) -> str | None:
     """Why the method cannot run on this log at all."""
     interface = evidence.interface
@@ -46,10 +63,15 @@ def obstacle(evidence: Evidence, method: Method) -> str | None:
             "--abstraction bins:N, clusters:N or file.py:function."
         )
     if method not in ("queue", "model") and evidence.behaviour is None:
+        way_out = "If a table has them, name their column with --column probability=NAME."
+        if interface.actions and isinstance(interface.observation_space, Dict | Tuple):
+            way_out += " In a Minari data set, join the parts with --column observation=A,B."
         return (
             "It needs the behaviour policy's probabilities, which cannot be estimated for this "
-            "log. Name their column with --column probability=NAME."
+            f"log. {way_out}"
         )
+    if method not in ("queue", "model") and (fault := unusable_probabilities(evidence)):
+        return fault
     if evidence.log.episodes < 2:
         return (
             "It has one episode, and an interval needs several. If its rows are independent "
@@ -73,6 +95,8 @@ def guarantee(
     assumed: list[str] = []
     flaws: list[str] = []
     behaviour = evidence.behaviour
+    has_floor = behaviour is None or behaviour.floor_in_seen_states
+    shows_no_support = not has_floor and evidence.log.distributions is None
     if window := evidence.settings.window:
         flaws.append(
             f"Episodes are cut into pieces of {window}: effects beyond a piece are ignored, and "
@@ -92,10 +116,15 @@ def guarantee(
             assumed.append("It assumes a fixed behaviour policy that saw only the logged state.")
     elif behaviour and behaviour.estimate:
         flaws.append(f"It rests on an estimate of the behaviour policy, by {behaviour.estimate}.")
-    elif behaviour and behaviour.disagreement:
-        flaws.append(f"The logged probabilities are in doubt. {behaviour.disagreement}")
+    elif behaviour and behaviour.rounding:
+        flaws.append(f"The logged probabilities are in doubt. {behaviour.rounding}")
+    elif evidence.certain_rows and not keeps_to_behaviour:
+        flaws.append(
+            f"On {evidence.certain_rows:,} of its rows the chosen action had probability 1, so "
+            "the log cannot say what the others would have done there."
+        )
     elif behaviour and method == "importance":
-        if not behaviour.floor_in_seen_states and evidence.log.distributions is None:
+        if shows_no_support:
             assumed.append(FULL_SUPPORT)
     elif evidence.hides_support and not keeps_to_behaviour:
         assumed.append(FULL_SUPPORT)
@@ -103,6 +132,8 @@ def guarantee(
         known = behaviour.floor_in_seen_states if method == "psrs" else behaviour.floor_everywhere
         if not known:
             flaws.append(NO_FLOOR)
+    elif shows_no_support and evidence.interface.actions and not keeps_to_behaviour:
+        assumed.append(FULL_SUPPORT)
     if looks_ahead and method != "importance" and evidence.guesses_ends:
         assumed.append(GUESSED_ENDS)
     level: Level = "approximate" if flaws else "conditional" if assumed else "exact"

@@ -1,4 +1,4 @@
-"""Picks the learners and the method when the user names none, and never an approximate method."""
+"""Picks the learners and the method when the user names none."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,13 @@ import numpy as np
 
 from a3c.errors import InputError
 from a3c.offline.logged.evidence import Evidence
-from a3c.offline.planning.guarantees import FULL_SUPPORT, GUESSED_ENDS, guarantee, obstacle
+from a3c.offline.planning.guarantees import (
+    FULL_SUPPORT,
+    GUESSED_ENDS,
+    guarantee,
+    obstacle,
+    unusable_probabilities,
+)
 from a3c.offline.planning.plans import USABLE_EPISODES, Plan, bound_text
 from a3c.offline.results import rounded
 from a3c.settings.evaluation import Method, ReplaySettings
@@ -21,6 +27,8 @@ def choose_methods(evidence: Evidence, settings: ReplaySettings) -> tuple[Method
             raise InputError(f"--method {named} does not fit this log. {reason}")
     if settings.methods:
         return settings.methods
+    if fault := unusable_probabilities(evidence):
+        raise InputError(fault)
     behaviour = evidence.behaviour
     method: Method = "pers"
     if evidence.is_markov and not obstacle(evidence, "queue") and settings.bound is None:
@@ -72,12 +80,14 @@ def _is_dense(evidence: Evidence) -> bool:
 
 
 def _no_exact_method(reason: str, evidence: Evidence) -> InputError:
-    states = "" if evidence.interface.has_states else " --abstraction bins:N"
+    kind = "bins:N" if evidence.has_arrays else "file.py:function"
+    states = "" if evidence.interface.has_states else f" --abstraction {kind}"
     is_long, behaviour = evidence.horizon > 1, evidence.behaviour
     choices = {}
     if is_long:
         choices["--window N"] = "replays N-decision pieces; assumes that nothing has a later effect"
-        choices["--horizon N"] = "replays each episode's first N steps; exact for that shorter task"
+    if is_long and not evidence.settings.window:
+        choices["--horizon N"] = "replays each episode's first N steps, which is a shorter task"
     if evidence.is_markov and evidence.interface.actions:
         choices["--method psrs"] = AS_THINGS_ARE
         choices["--method queue"] = "assumes a behaviour policy that was fixed"
@@ -85,13 +95,9 @@ def _no_exact_method(reason: str, evidence: Evidence) -> InputError:
         markov = "assumes that the state holds all that matters (Markov)"
         choices[f"--method psrs{states}"] = markov
         choices[f"--method queue{states}"] = f"{markov}, and a behaviour policy that was fixed"
-    if (
-        behaviour
-        and evidence.interface.actions
-        and not (behaviour.estimate or behaviour.disagreement)
-    ):
-        choices["--min-probability P"] = "a floor that the behaviour policy kept; exact if it did"
-        choices["--set max_ratio=R"] = "holds the learner near a reference; exact for that learner"
+    if behaviour and evidence.interface.actions and not (behaviour.estimate or behaviour.rounding):
+        choices["--min-probability P"] = "states a floor that the behaviour policy kept"
+        choices["--set max_ratio=R"] = "holds the learner near a reference, in service too"
     if behaviour:
         choices["--method importance"] = "values fixed policies only, and needs no floor"
         choices["--method pers"] = AS_THINGS_ARE

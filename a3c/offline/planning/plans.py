@@ -1,5 +1,6 @@
 """Decides, before any replay, how each candidate will be run and what to expect."""
 
+import hashlib
 import math
 from dataclasses import dataclass, replace
 from functools import partial
@@ -28,11 +29,11 @@ from a3c.settings.evaluation import Method, ReplaySettings
 # Fewer episodes than this make no learning curve.
 USABLE_EPISODES = 10
 MODEL_EPISODES = 1_000
-NO_EFFORT = Effort(0, 0.0, False)
+NO_EFFORT = Effort(0, 0.0, 0.0)
 AVERAGED_BEHAVIOUR = (
     "Beyond the logged episodes, the behaviour policy is its average in each state."
 )
-MORE_EPISODES = "--set max_ratio=R would give more, and so would shorter episodes (--window N)."
+MORE_EPISODES = "A larger log would give more. So may --set max_ratio=R, or a short --window N."
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,16 @@ class Plan:
     updates: str = "episode"
     learns_within: bool = False
     by_episodes: bool = False  # in place of the method's queues
+    # Whether it may learn from how episodes end, in a log that has no end flags.
+    guesses_terminals: bool = False
+    ends_at_last_row: bool = False  # the other reading of such a log
     failure: Failure | None = None
+
+    @property
+    def key(self) -> str:
+        """Tells it from the other plans of its job, those of other rounds included."""
+        identity = self.candidate.name, self.method, self.effort.repeats, self.ends_at_last_row
+        return hashlib.sha256(repr(identity).encode()).hexdigest()[:12]
 
 
 def as_replayed(candidate: Candidate, evidence: Evidence) -> tuple[Candidate, Evidence]:
@@ -69,7 +79,9 @@ def make_plan(given: Candidate, method: Method, log: Evidence, settings: ReplayS
     promise = partial(
         guarantee, evidence, "pers" if by_episodes else method, looks_ahead=given.looks_ahead
     )
-    plan = Plan(given, method, promise(), by_episodes=by_episodes)
+    guesses = given.looks_ahead and method != "importance" and log.guesses_ends
+    guesses = guesses and log.log.terminated is None
+    plan = Plan(given, method, promise(), by_episodes=by_episodes, guesses_terminals=guesses)
     if method == "importance" and not candidate.is_fixed and candidate.code is None:
         cause = f"Importance sampling values fixed policies, and {given.name} learns. Use pers."
         return replace(plan, failure=Failure(cause, is_bad_input=True))
@@ -127,7 +139,14 @@ def make_plan(given: Candidate, method: Method, log: Evidence, settings: ReplayS
 
 def reach_probabilities(episodes: int, log_bound: float, count: int) -> np.ndarray:
     """φᵢ, the chance that PERS with one M accepts at least i of the episodes, for i from 1."""
-    return bdtrc(np.arange(count), episodes, min(1.0, math.exp(-log_bound)))
+    replayed = episodes - sets_one_aside(log_bound)
+    return bdtrc(np.arange(count), replayed, min(1.0, math.exp(-log_bound)))
+
+
+def sets_one_aside(log_bound: float) -> bool:
+    """Unbiased PERS measures returns from that of an episode which it does not replay. Measured
+    from 0, their noise would grow with any constant added to the rewards."""
+    return log_bound > 0
 
 
 def _unbiased_reach(episodes: int, log_bound: float, wanted: int | None) -> int:

@@ -30,8 +30,8 @@ def with_reference(candidate: Candidate, evidence: Evidence) -> Candidate:
             other = "--set reference=RUN, or --set reference=uniform"
             other = other if evidence.interface.actions else GAUSSIAN_REFERENCE
             raise InputError(
-                "The behaviour policy changed, or is known only on the logged rows, so it cannot "
-                f"be a reference in service. Give {other}."
+                "The log does not give the behaviour policy in every state, so it cannot be a "
+                f"reference in service. Give {other}."
             )
         reference = reference or "uniform"
     elif isinstance(reference, str) and reference != "uniform":
@@ -41,6 +41,8 @@ def with_reference(candidate: Candidate, evidence: Evidence) -> Candidate:
 
 def written_behaviour(evidence: Evidence) -> dict[str, Any] | None:
     behaviour, whole = evidence.behaviour, evidence.log.distributions
+    if behaviour and behaviour.disagreement:
+        return None
     if behaviour and behaviour.tabular:
         return as_reference(behaviour.floor)
     is_box = isinstance(evidence.interface.action_space, spaces.Box)
@@ -56,9 +58,11 @@ def as_reference(table: np.ndarray) -> dict[str, Any]:
 
 def _log_probability(policy: Any, evidence: Evidence, row: int) -> float:
     log = evidence.log
+    available = evidence.mask_at(row)
     if not evidence.interface.actions:
-        return float(policy.log_density(log.observations[row], log.actions[row]))
-    available = None if log.available is None else log.available[row]
+        # A reference Gaussian is not wrapped, and takes no mask.
+        masks = () if available is None else (available,)
+        return float(policy.log_density(log.observations[row], log.actions[row], *masks))
     probability = policy.probabilities(log.observations[row], available)[evidence.rows.actions[row]]
     return math.log(probability) if probability > 0 else -math.inf
 

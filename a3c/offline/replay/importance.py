@@ -14,7 +14,7 @@ CHECKED_ROWS = 10_000
 def importance_values(
     learner: Learner, evidence: Evidence, discount: float
 ) -> tuple[np.ndarray, dict[str, float]]:
-    """Each episode's term in the ordinary and in the weighted estimate, and all the estimates."""
+    """Each episode's term in the weighted estimate's error, and all the estimates."""
     rows, behaviour = evidence.rows, evidence.behaviour
     assert behaviour is not None
     learner.begin_episode()
@@ -55,8 +55,8 @@ def importance_values(
         estimates["doubly_robust"] = robust.mean()
     estimates["effective_sample_size"] = relative.sum() ** 2 / (relative @ relative)
     estimates["mean_weight"] = weights.mean()
-    terms = [weights * returns, relative / relative.mean() * (returns - estimates["weighted"])]
-    return np.array(terms), {name: float(value) for name, value in estimates.items()}
+    terms = relative / relative.mean() * (returns - estimates["weighted"])
+    return terms, {name: float(value) for name, value in estimates.items()}
 
 
 def _blocks(evidence: Evidence) -> list[slice]:

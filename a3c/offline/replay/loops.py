@@ -68,13 +68,14 @@ class Sampler(NamedTuple):
     floor: np.ndarray  # [states, actions] of μ
     # log μ of each row's action; empty where `floor` is μ itself.
     log_probabilities: np.ndarray
+    mean_reward: float  # of the log, for the model
 
 
 def replay_queues(
     agent: Any, rows: Rows, queues: Queues, sampler: Sampler, cursors: Cursors, run: Run, rng: Any
 ) -> tuple[int, int, int]:
     """Queue, PSRS and the fitted model. Gives the episodes, the rows used, and the ending."""
-    method, floor, log_probabilities = sampler
+    method, floor, log_probabilities, mean_reward = sampler
     order, edges, heads, shuffled, _ = cursors
     _, states, actions, rewards, next_states, endings = rows
     horizon, discount = run.horizon, run.discount
@@ -106,8 +107,10 @@ def replay_queues(
             if method == MODEL:
                 size = edges[queue + 1] - edges[queue]
                 if size == 0:
-                    # The model knows nothing of this action: it pays 0 and changes nothing.
-                    agent.learn(state, action, 0.0, state, False, clock == horizon, place, place)
+                    # The model knows nothing of this action: it is average, and changes nothing.
+                    is_last = clock == horizon
+                    agent.learn(state, action, mean_reward, state, False, is_last, place, place)
+                    total += weight * mean_reward
                     weight *= discount
                     continue
                 row = order[edges[queue] + int(rng.random() * size)]

@@ -60,9 +60,15 @@ def log_probabilities_on(learner: Learner, evidence: Evidence, rows: slice) -> n
         means, deviations = near_gaussian(wanted, usual, learner.max_ratio)
         return gaussian_log_density(means, deviations, log.actions[rows].reshape(means.shape))
     if network := network_of(learner, evidence):
-        return network.log_densities(log.observations[rows], log.actions[rows])
+        masks = None if log.available is None else log.available[rows]
+        return network.log_densities(log.observations[rows], log.actions[rows], masks)
     see, each = evidence.observer(), range(log.steps)[rows]
-    return np.array([learner.log_density(see(row), log.actions[row].copy()) for row in each])
+    return np.array(
+        [
+            learner.log_density(see(row), log.actions[row].copy(), evidence.mask_at(row))
+            for row in each
+        ]
+    )
 
 
 def _gaussians_on(policy: Any, evidence: Evidence, rows: slice) -> tuple[np.ndarray, np.ndarray]:

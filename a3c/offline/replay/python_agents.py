@@ -69,7 +69,8 @@ class PythonAgent:
 
     def log_probability(self, state: int, action: int, row: int) -> float:
         if not self._discrete:
-            return self.learner.log_density(self._observation_at(row), self._action(row))
+            seen = self._observation_at(row)
+            return self.learner.log_density(seen, self._action(row), self._mask(row))
         if self._policies is not None:
             probability = self._policies[state, action]
         else:

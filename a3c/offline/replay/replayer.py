@@ -5,6 +5,7 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,13 @@ from a3c.offline.logged.evidence import Evidence
 from a3c.offline.logged.queues import Queues, describe_queue, keep_rows, make_queues
 from a3c.offline.planning.bound_choice import BoundChoice
 from a3c.offline.planning.effort import is_compilable
-from a3c.offline.planning.plans import Plan, as_replayed, bound_text, reach_probabilities
+from a3c.offline.planning.plans import (
+    Plan,
+    as_replayed,
+    bound_text,
+    reach_probabilities,
+    sets_one_aside,
+)
 from a3c.offline.replay import loops
 from a3c.offline.replay.compiled_agents import LinearAgent, TableAgent, compiled_agent
 from a3c.offline.replay.on_rows import network_of
@@ -59,7 +66,7 @@ class Half(NamedTuple):
 
 
 class Replay(NamedTuple):
-    returns: np.ndarray  # of each episode; for unbiased PERS, Rᵢ/φᵢ or 0
+    returns: np.ndarray  # of each episode; for unbiased PERS, b + (Rᵢ − b)/φᵢ or the baseline b
     accepted: int
     rows_used: int
     ending: str
@@ -76,6 +83,7 @@ class Replayer:
         self, shared: Shared, plan: Plan, settings: ReplaySettings, half: Half | None = None
     ) -> None:
         self._candidate, evidence = as_replayed(plan.candidate, shared.evidence)
+        evidence = evidence.ended_at_last_rows() if plan.ends_at_last_row else evidence
         self._evidence, self._plan, self._settings = evidence, plan, settings
         self._bound = read_only((plan.bound or BoundChoice("", 0.0)).bound(evidence))
         name = zlib.crc32(f"{plan.candidate.name} {plan.method}".encode())
@@ -110,6 +118,7 @@ class Replayer:
             self._shuffled, self._edges, heads.copy(), heads.copy(), np.zeros_like(heads)
         )
         self._heads, returns = cursors.heads, np.zeros(episodes)
+        baseline = self._set_aside(cursors, log_rng) if plan.method == "pers-unbiased" else 0.0
         run = loops.Run(returns, evidence.horizon, self._settings.discount, self._passes)
         outcome = self._call_loop((*self._arguments, cursors, run), log_rng)
         accepted, used, ending = outcome[:3]
@@ -117,7 +126,9 @@ class Replayer:
             raise self._broken_bound(outcome[3])
         if plan.method == "pers-unbiased":
             returns = returns[: plan.reach]
+            returns[:accepted] -= baseline
             returns /= reach_probabilities(evidence.episodes, self._bound.log_bound, len(returns))
+            returns += baseline
         else:
             returns = returns[:accepted]
         if ending not in self._endings:
@@ -127,6 +138,19 @@ class Replayer:
     def drained(self) -> float:
         """The largest share of any queue that the last replay used."""
         return float(((self._heads - self._edges[:-1]) / np.maximum(np.diff(self._edges), 1)).max())
+
+    def _set_aside(self, cursors: loops.Cursors, rng: np.random.Generator) -> float:
+        """Takes a random episode out of the queue, and gives its return."""
+        if not sets_one_aside(self._bound.log_bound):
+            return 0.0
+        order, place = cursors.order, int(rng.integers(len(cursors.order)))
+        order[[0, place]] = order[[place, 0]]
+        cursors.heads[0] = cursors.shuffled[0] = 1
+        return float(self._logged_returns[order[0]])
+
+    @cached_property
+    def _logged_returns(self) -> np.ndarray:
+        return self._evidence.returns(self._settings.discount)
 
     def _new_agent(self, rng: np.random.Generator) -> Any:
         evidence, plan, bound = self._evidence, self._plan, self._bound
@@ -155,7 +179,8 @@ class Replayer:
         if self._queues is None:
             return loops.replay_episodes, (rows, read_only(logged))
         by_row = logged[:0] if behaviour and behaviour.tabular else logged
-        sampler = loops.Sampler(LOOP_METHODS[self._plan.method], self._bound.floor, by_row)
+        usual = float(rows.rewards.mean()) if self._plan.method == "model" else 0.0
+        sampler = loops.Sampler(LOOP_METHODS[self._plan.method], self._bound.floor, by_row, usual)
         return loops.replay_queues, (rows, read_only(self._queues), read_only(sampler))
 
     def _describe(self, ending: int) -> str:

@@ -6,7 +6,7 @@ from importlib.resources import files
 import jinja2
 
 from a3c.offline.report.plots import PLOTTED_CURVES, curves_plot, ranking_plot
-from a3c.offline.results import Evaluation, number, rounded
+from a3c.offline.results import Evaluation, between, number, rounded, with_interval
 from a3c.settings.files import settings_text
 
 METHODS = {
@@ -15,7 +15,7 @@ METHODS = {
     "that it is in, and discards some so that their actions are ones it would have chosen.",
     "pers": "PERS (per-episode rejection sampling) hands the learner whole logged episodes, and "
     "discards some so that the rest are ones it would have played.",
-    "pers-unbiased": "Unbiased PERS is PERS with each episode's return scaled up by the chance "
+    "pers-unbiased": "Unbiased PERS is PERS with each episode weighted for the chance "
     "of getting that far, which stays right even when the log is very short.",
     "model": "The learner runs in a simulator that was fitted to the log. This is a baseline: "
     "it is wrong wherever the simulator is.",
@@ -26,6 +26,7 @@ METHODS = {
 
 def report_page(evaluation: Evaluation) -> bytes:
     ranking, results = evaluation.ranking, evaluation.results
+    words = evaluation.log.wording
     ranked = [standing.learner for standing in ranking.standings]
     order = list(dict.fromkeys([*ranked, *(result.learner for result in results)]))
     sections = []
@@ -37,9 +38,7 @@ def report_page(evaluation: Evaluation) -> bytes:
                 "method": method,
                 "meaning": METHODS[method],
                 "results": own,
-                "plot": _embedded(curves_plot(curves, order, evaluation.log.mean_return))
-                if curves
-                else None,
+                "plot": _embedded(curves_plot(curves, order, evaluation.log)) if curves else None,
                 "hidden_curves": max(len(curves) - PLOTTED_CURVES, 0),
                 "assumptions": list(dict.fromkeys(text for one in own for text in one.assumptions)),
             }
@@ -57,7 +56,10 @@ def report_page(evaluation: Evaluation) -> bytes:
         evaluation=evaluation,
         log=evaluation.log,
         ranking=ranking,
-        ranking_plot=_embedded(ranking_plot(ranking, order)) if ranked else None,
+        words=words,
+        between=between,
+        with_interval=with_interval,
+        ranking_plot=_embedded(ranking_plot(ranking, order, words)) if ranked else None,
         sections=sections,
     ).encode()
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from a3c.offline.results import Ranking, Result
+from a3c.offline.results import LogSummary, Ranking, Result, Wording
 
 STYLE: dict = {
     "text.parse_math": False,
@@ -21,9 +21,10 @@ STYLE: dict = {
 PLOTTED_CURVES = 10
 
 
-def curves_plot(results: Sequence[Result], order: Sequence[str], logged: float) -> bytes:
+def curves_plot(results: Sequence[Result], order: Sequence[str], log: LogSummary) -> bytes:
     """Draws the curves that come first in `order`, which also fixes each learner's colour."""
     drawn = sorted(results, key=lambda result: order.index(result.learner))[:PLOTTED_CURVES]
+    logged, words = log.mean_return, log.wording
     lengths = sorted(result.curve[-1].episode for result in drawn)
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(9, 3.8))
@@ -45,11 +46,13 @@ def curves_plot(results: Sequence[Result], order: Sequence[str], logged: float) 
         else:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         axes.set_ylim(_heights([_line(result) for result in drawn], logged))
-        axes.set(xlabel="Episode", ylabel="Return of an episode")
+        axes.set(
+            xlabel=words.unit.capitalize(), ylabel=f"{words.figure.capitalize()} of {words.each}"
+        )
         return as_png(figure, axes)
 
 
-def ranking_plot(ranking: Ranking, order: Sequence[str]) -> bytes:
+def ranking_plot(ranking: Ranking, order: Sequence[str], words: Wording) -> bytes:
     standings = ranking.standings[: 3 * PLOTTED_CURVES]
     with matplotlib.rc_context(STYLE):
         figure = Figure(figsize=(8, 0.6 + 0.35 * len(standings)))
@@ -66,7 +69,9 @@ def ranking_plot(ranking: Ranking, order: Sequence[str]) -> bytes:
             )
             axes.plot(one.mean_return, row, "o", color=colour)
         axes.set_yticks(range(len(standings)), [_short(one.learner) for one in standings])
-        axes.set(xlabel="Average return of an episode", ylim=(len(standings) - 0.4, -0.6))
+        axes.set(
+            xlabel=f"Average {words.figure} of {words.each}", ylim=(len(standings) - 0.4, -0.6)
+        )
         return as_png(figure, axes)
 
 

@@ -1,100 +1,98 @@
-"""Which candidate earns most while it learns, and whether the log can tell."""
+"""Which candidate does best while it learns, and whether the log can tell: the verdict."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
-from a3c.offline.job.intervals import FEW, Samples, Terms
+from a3c.offline.job.intervals import FEW
 from a3c.offline.job.outcomes import Outcome
-from a3c.offline.planning.plans import Plan
-from a3c.offline.results import Ranking, Standing, number
+from a3c.offline.report.comparison import Comparison
+from a3c.offline.report.summary import shown, wording_of
+from a3c.offline.results import Ranking, Standing, Wording, number
 
-LEVELS = ("exact", "conditional", "approximate")
 
-
-def rank(outcomes: Sequence[Outcome]) -> Ranking:
-    """A candidate that lasts longer in replay gains nothing: all get the shortest curve's time."""
-    by_method: dict[str, list[tuple[Plan, Samples | Terms]]] = {}
-    for outcome in outcomes:
-        if outcome.samples:
-            by_method.setdefault(outcome.plan.method, []).append((outcome.plan, outcome.samples))
-    if not by_method:
-        return Ranking(None, 0, [], None, "No winner: the log supports no learning curve.")
-
-    def untrained(method: str) -> list[str]:
-        """Users' classes may learn, and importance sampling shows them no step."""
-        own = (plan.candidate for plan, _ in by_method[method] if not plan.candidate.is_fixed)
-        return [candidate.name for candidate in own] if method == "importance" else []
-
-    def level_of(method: str) -> int:
-        return max(LEVELS.index(plan.guarantee.level) for plan, _ in by_method[method])
-
-    def weakness(method: str) -> tuple[int, ...]:
-        entries = by_method[method]
-        doubts = bool(untrained(method)), level_of(method)
-        return method == "model", -len(entries), *doubts, -_shared_episodes(entries)
-
-    method = min(by_method, key=weakness)
-    episodes = _shared_episodes(by_method[method])
-    standings = _standings({plan.candidate.name: s for plan, s in by_method[method]}, episodes)
-
+def rank(outcomes: Sequence[Outcome], if_ended: Comparison | None = None) -> Ranking:
+    """`if_ended` is the comparison with last rows as terminal, where the log has no end flags."""
+    comparison = Comparison.soundest(outcomes)
+    if comparison is None:
+        return Ranking(None, 0, [], None, "No winner: no learner has a curve.")
+    method, words = comparison.method, wording_of(outcomes[0].evidence)
+    standings = [_standing(comparison, name, words) for name in comparison.averages]
+    span = "" if method == "importance" else f" {words.span(comparison.episodes)}"
+    best, winner = standings[0], None
+    figure = f"{words.verb} {number(best.mean_return, best.high - best.low)} {words.each}{span}"
+    if not comparison.leads:
+        verdict = f"{best.learner} {figure}; there is no rival to rank."
+    elif doubt := (
+        _uneven_weights(comparison)
+        or _too_close(comparison, span)
+        or _other_reading(comparison, if_ended)
+    ):
+        verdict = f"No winner: {doubt}"
+    else:
+        winner, second = best.learner, standings[1]
+        lead = number(abs(best.mean_return - second.mean_return))
+        better = "less" if words.costs else "more"
+        verdict = f"{winner} wins: it {figure}, {lead} {better} than {second.learner}."
+        if if_ended:
+            verdict += " It also wins if each episode's last row is terminal."
     absent = [o.plan.candidate.name for o in outcomes if o.plan.method == method and not o.samples]
-    winner, verdict = _verdict(standings, "" if method == "importance" else _span(episodes))
-    thin = [plan.candidate.name for plan, one in by_method[method] if one.basis.episodes < FEW]
-    if winner and method == "importance" and thin:
-        # The episodes that would carry most of the weight may be missing from the log.
-        winner = None
-        verdict = f"No winner: the weights leave too few effective episodes for {', '.join(thin)}."
-    if winner and method == "importance":
-        valued = [one for one in outcomes if one.plan.method == method and one.samples]
-        weighted = {one.plan.candidate.name: one.terms("weighted") for one in valued}
-        # Weights that are too high or too low as a whole move only the ordinary estimate.
-        if _verdict(_standings(weighted, episodes), "")[0] != winner:
-            verdict = f"No winner: {winner} leads by the ordinary estimate, not by the weighted."
-            winner = None
     if absent:
         verdict += f" Left out, for want of a curve: {', '.join(absent)}."
-    if frozen := untrained(method):
+    if frozen := comparison.untrained:
         verdict += f" Valued by the first policy, without any learning: {', '.join(frozen)}."
-    level = LEVELS[level_of(method)]
-    if level != "exact":
-        verdict += f" This comparison is {level}: see what it assumes."
-    return Ranking(method, episodes, standings, winner, verdict)
+    if comparison.level != "exact":
+        verdict += f" This comparison is {comparison.level}: see what it assumes."
+    return Ranking(method, comparison.episodes, standings, winner, verdict)
 
 
-def _standings(samples: Mapping[str, Samples | Terms], episodes: int) -> list[Standing]:
-    averages = {name: one.average(episodes) for name, one in samples.items()}
-    names = sorted(averages, key=lambda name: -averages[name].mean[0])
-    standings = []
-    for name in names:
-        own, behind = averages[name], averages[names[0]] - averages[name]
-        figures = own.mean, *own.interval(), *behind.interval()
-        mean, low, high, behind_low, behind_high = (float(figure[0]) for figure in figures)
-        if name == names[0]:
-            behind_low = behind_high = 0.0
-        standings.append(Standing(name, mean, low, high, behind_low, behind_high))
-    return standings
+def _standing(comparison: Comparison, name: str, words: Wording) -> Standing:
+    own, lead = shown(comparison.averages[name], words), comparison.leads.get(name)
+    figures = own.mean, *own.interval(), *(lead.interval() if lead else ([0.0], [0.0]))
+    return Standing(name, *(float(figure[0]) for figure in figures))
 
 
-def _shared_episodes(entries: list[tuple[Plan, Samples | Terms]]) -> int:
-    return min(int(samples.ends[-1]) for _, samples in entries)
+def _uneven_weights(comparison: Comparison) -> str | None:
+    """The episodes that would carry most of the weight may be missing from the log."""
+    if comparison.method != "importance":
+        return None
+    entrants = comparison.entrants.items()
+    if thin := [name for name, one in entrants if one.samples and one.samples.basis.episodes < FEW]:
+        return f"the weights leave too few effective episodes for {', '.join(thin)}."
+    if uneven := [name for name, one in entrants if one.has_uneven_weights]:
+        return f"the weights do not average 1 for {', '.join(uneven)}."
+    return None
 
 
-def _span(episodes: int) -> str:
-    return " in the first episode" if episodes == 1 else f" over the first {episodes:,} episodes"
-
-
-def _verdict(standings: list[Standing], span: str) -> tuple[str | None, str]:
-    leader, *others = standings
-    if not others:
-        earned = number(leader.mean_return)
-        return None, f"{leader.learner} earns {earned} an episode{span}; there is no rival to rank."
-    rounding = 1e-12 * abs(leader.mean_return)
-    close = [other.learner for other in others if not other.behind_low > rounding]
-    if close:
-        return None, (
-            f"No winner: the log cannot separate {leader.learner} from {', '.join(close)}{span}."
+def _too_close(comparison: Comparison, span: str) -> str | None:
+    leader, rivals = comparison.leader, defaultdict(list)
+    is_given = comparison.entrants[leader].plan.effort.is_given
+    for name in comparison.close_rivals():
+        limit = comparison.limit(name)
+        rivals["repeats" if is_given and limit == "likeness" else limit].append(name)
+    reasons = []
+    if names := rivals["log"]:
+        reasons.append(f"the log cannot separate {leader} from {', '.join(names)}{span}")
+    if (names := rivals["likeness"]) and not reasons:
+        most = number(max(comparison.leads[name].interval()[1][0] for name in names))
+        reasons.append(f"{leader} is level with {', '.join(names)}{span}, to within {most}")
+    if (names := rivals["repeats"]) and (is_given or not reasons):
+        advice = "Leave out --repeats, or raise it" if is_given else "--repeats N sets their number"
+        reasons.append(
+            f"there were too few repeats to separate {leader} from {', '.join(names)}{span}. "
+            f"{advice}"
         )
-    lead = number(leader.mean_return - others[0].mean_return)
-    return leader.learner, (
-        f"{leader.learner} wins: it earns {number(leader.mean_return)} an episode{span}, "
-        f"{lead} more than {others[0].learner}."
+    return f"{', and '.join(reasons)}." if reasons else None
+
+
+def _other_reading(comparison: Comparison, if_ended: Comparison | None) -> str | None:
+    if if_ended is None:
+        return None
+    is_whole = if_ended.entrants.keys() == comparison.entrants.keys()
+    other = if_ended.winner if is_whole else None
+    if other == comparison.winner:
+        return None
+    return (
+        f"the log does not say how episodes end. {comparison.leader} is ahead if they are cut off "
+        f"at their last row, and {f'{other} is' if other else 'none is clearly ahead'} if they "
+        "terminate there. Say which with --column terminated=NAME."
     )

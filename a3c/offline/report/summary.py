@@ -11,12 +11,24 @@ from a3c.offline.job.outcomes import Outcome
 from a3c.offline.logged.evidence import Evidence
 from a3c.offline.planning.guarantees import QUEUE_METHODS
 from a3c.offline.planning.plans import MORE_EPISODES, USABLE_EPISODES, Plan, bound_text
-from a3c.offline.results import LogSummary, Point, Result, number, rounded
+from a3c.offline.results import LogSummary, Point, Result, Wording, rounded
+
+OF_WEIGHTS = ("effective_sample_size", "mean_weight")
+
+
+def wording_of(evidence: Evidence) -> Wording:
+    return Wording(evidence.log.header.costs, evidence.settings.window)
+
+
+def shown(estimate: Estimate, words: Wording) -> Estimate:
+    """Replay's rewards are minus a log's costs."""
+    return -estimate if words.costs else estimate
 
 
 def summarise(outcome: Outcome) -> Result:
     plan, batches = outcome.plan, outcome.whole
     samples, evidence = outcome.samples, outcome.evidence
+    words = wording_of(evidence)
     result = Result(
         learner=plan.candidate.name,
         method=plan.method,
@@ -29,8 +41,7 @@ def summarise(outcome: Outcome) -> Result:
     )
     if outcome.failure:
         return replace(result, error=outcome.failure.cause)
-    used = float(np.mean([rows for batch in batches for rows in batch.rows_used]))
-    used = evidence.log.steps if plan.method == "model" else used
+    used = outcome.rows_used
     result = replace(
         result,
         accepted_episodes=float(np.mean([count for batch in batches for count in batch.accepted])),
@@ -38,13 +49,16 @@ def summarise(outcome: Outcome) -> Result:
         log_used=used / evidence.log.steps,
         replay_seconds=sum(batch.seconds for batch in batches) / plan.effort.repeats,
         endings=dict(Counter(end for batch in batches for end in batch.endings).most_common()),
-        estimates=batches[0].estimates,
+        estimates={
+            name: 0 - value if words.costs and name not in OF_WEIGHTS else value
+            for name, value in batches[0].estimates.items()
+        },
     )
     if samples is None:
         advice = MORE_EPISODES if plan.bound else "It takes a larger log, or fewer states."
         warning = f"There is no curve: 5% or more of the replays finished no episode. {advice}"
         return replace(result, warnings=[warning])
-    average = samples.average(int(samples.ends[-1]))
+    average = shown(samples.average(int(samples.ends[-1])), words)
     low, high = average.interval()
     size = result.estimates.get("effective_sample_size", FEW)
     thin = f"The weights leave about {rounded(size)} effective episodes: distrust the interval."
@@ -53,25 +67,19 @@ def summarise(outcome: Outcome) -> Result:
         mean_return=float(average.mean[0]),
         low=float(low[0]),
         high=float(high[0]),
-        curve=_points(samples.ends, samples.curve()),
-        stretches=_points(*samples.stretches()),
-        warnings=[thin] * (size < FEW)
-        + _uneven_weights(result.estimates, evidence.episodes)
-        + _surprises(plan, evidence),
+        curve=_points(samples.ends, samples.curve(), words),
+        stretches=_points(*samples.stretches(), words),
+        warnings=[thin] * (size < FEW) + _uneven_weights(outcome) + _surprises(plan, evidence),
     )
 
 
-def _uneven_weights(estimates: dict[str, float], episodes: int) -> list[str]:
-    """True weights average 1."""
-    if (mean := estimates.get("mean_weight")) is None:
-        return []
-    error = mean * math.sqrt(max(1 / estimates["effective_sample_size"] - 1 / episodes, 0))
-    if abs(mean - 1) <= 3 * error + 1e-4:
+def _uneven_weights(outcome: Outcome) -> list[str]:
+    if not outcome.has_uneven_weights:
         return []
     return [
-        f"The weights average {mean:.5g} and not 1, so this estimate and its interval are off: "
-        "the log lacks the episodes that would weigh most, or its probabilities are rounded. The "
-        f"weighted estimate is {number(estimates['weighted'])}."
+        f"The weights average {outcome.whole[0].estimates['mean_weight']:.5g} and not 1, so the "
+        "estimates and the interval may be off: the log lacks the episodes that would weigh most, "
+        "or its probabilities are rounded."
     ]
 
 
@@ -93,7 +101,8 @@ def _surprises(plan: Plan, evidence: Evidence) -> list[str]:
     return []
 
 
-def _points(ends: np.ndarray, estimate: Estimate) -> list[Point]:
+def _points(ends: np.ndarray, estimate: Estimate, words: Wording) -> list[Point]:
+    estimate = shown(estimate, words)
     columns = ends, estimate.mean, *estimate.interval()
     return list(map(Point, *(column.tolist() for column in columns)))
 
@@ -105,10 +114,10 @@ def bound_description(plan: Plan) -> str | None:
     return f"M = {bound_text(plan.bound.log_bound)}{start} ({plan.bound.description})"
 
 
-def forecast_sentence(plan: Plan) -> str | None:
+def forecast_sentence(plan: Plan, words: Wording) -> str | None:
     if plan.forecast is None:
         return None
-    text = f"{plan.candidate.name}, {plan.method}: about {rounded(plan.forecast)} episodes"
+    text = f"{plan.candidate.name}, {plan.method}: about {rounded(plan.forecast)} {words.unit}s"
     if plan.bound is None:
         return f"{text}, by a trial replay."
     text, fewest = f"{text}, with {bound_description(plan)}", plan.forecast
@@ -120,6 +129,8 @@ def forecast_sentence(plan: Plan) -> str | None:
 
 def stands_for(plan: Plan, evidence: Evidence) -> str:
     candidate, conduct = plan.candidate, plan.candidate.conduct
+    if candidate.algo == "behaviour" and not (evidence.behaviour and evidence.behaviour.tabular):
+        return "The behaviour policy on average over the log, whatever it learned meanwhile."
     if candidate.is_fixed or plan.method == "importance":
         schedule = "that is held fixed"
     elif conduct.update_every:
@@ -144,22 +155,25 @@ def summarise_log(evidence: Evidence, discount: float) -> LogSummary:
     labels = {feature.column: list(feature.labels) for feature in log.features if feature.labels}
     if log.action_labels:
         labels["actions"] = list(log.action_labels)
-    notes = list(log.notes)
-    if log.final_observations is None and log.steps > log.episodes:
+    notes, words = list(log.notes), wording_of(evidence)
+    if log.final_observations is None and log.steps > log.episodes and not words.window:
         notes.append("An episode's last observation stands in for the one that followed it.")
     if discount < 1:
-        notes.append(f"Returns are discounted by {discount:g} a step.")
+        notes.append(f"{words.figure.capitalize()}s are discounted by {discount:g} a step.")
+    if words.window:
+        notes.append(f"With --window {words.window}, each {words.unit} is replayed as an episode.")
     return LogSummary(
         log.source,
         log.episodes,
         log.steps,
         evidence.horizon,
-        float(returns.mean()),
+        float(0 - returns.mean() if words.costs else returns.mean()),
         _behaviour(evidence),
         labels,
         dict(log.filled),
         notes,
         _rare_rewards(evidence, returns),
+        *words,
     )
 
 
@@ -169,6 +183,8 @@ def _behaviour(evidence: Evidence) -> str:
         return "not logged"
     if behaviour.estimate:
         return f"not logged; estimated by {behaviour.estimate}"
+    if behaviour.disagreement:
+        return "logged, but not used, since the probabilities disagree with the actions"
     if behaviour.tabular:
         return "logged; a fixed function of the state"
     if behaviour.floor_everywhere:
@@ -191,13 +207,15 @@ def _missed_rewards(evidence: Evidence) -> str:
 def _rare_rewards(evidence: Evidence, returns: np.ndarray) -> list[str]:
     if missed := _missed_rewards(evidence):
         return [f"The log is too small to hold its rare rewards: it never paid {missed}."]
+    words = wording_of(evidence)
     if np.ptp(returns) == 0:
-        return ["Every logged episode has the same return, so rarer rewards would go unseen."]
+        return [f"Every logged {words.unit} has the same {words.figure}. Rarer ones go unseen."]
     squares = ((returns - returns.mean()) / np.ptp(returns)) ** 2
     carriers = squares.sum() ** 2 / (squares @ squares)
     if carriers >= FEW and (carriers >= 100 or carriers > len(returns) / 100):
         return []
     return [
-        f"The log is too small to hold its rare rewards: about {carriers:.0f} of its episodes "
-        "carry most of the spread in returns. Others may be missing, and no interval can show it."
+        f"The log may be too small to hold its rare {'costs' if words.costs else 'rewards'}: about "
+        f"{carriers:.0f} of its {words.unit}s carry most of the spread in {words.figure}s. Others "
+        "may be missing, and no interval can show it."
     ]
