@@ -74,7 +74,7 @@ def _too_close(comparison: Comparison, span: str) -> str | None:
         reasons.append(f"the log cannot separate {leader} from {', '.join(names)}{span}")
     if (names := rivals["likeness"]) and not reasons:
         most = number(max(comparison.leads[name].interval()[1][0] for name in names))
-        reasons.append(f"{leader} is level with {', '.join(names)}{span}, to within {most}")
+        reasons.append(f"{leader} leads {', '.join(names)} by at most {most}{span}, if at all")
     if (names := rivals["repeats"]) and (is_given or not reasons):
         advice = "Leave out --repeats, or raise it" if is_given else "--repeats N sets their number"
         reasons.append(
