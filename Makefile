@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 DEMO := runs/demo-$(shell date +%Y%m%d-%H%M%S)
 
@@ -9,6 +9,9 @@ install: .venv/installed
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/pip install --quiet setuptools swig
+# PyPI's SWIG does not run in pip's isolated builds. Without a compiler, all but Box2D works.
+	PATH="$(CURDIR)/$(BIN):$$PATH" pip install --quiet --no-build-isolation box2d-py || ! command -v c++
 	touch $@
 
 demo: install

@@ -13,12 +13,12 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 RESULTS = ROOT / "benchmarks" / "results"
 PEERS = {
-    "sb3": ["sb3-contrib", "ale-py", "box2d", "pygame-ce", "opencv-python-headless"],
-    "sbx": ["sbx-rl", "box2d", "pygame-ce"],
-    "rllib": ["ray[rllib]==2.61.0", "ale-py", "box2d", "pygame-ce", "opencv-python-headless"],
+    "sb3": ["sb3-contrib", "ale-py", "box2d-py", "pygame-ce", "opencv-python-headless"],
+    "sbx": ["sbx-rl", "box2d-py", "pygame-ce"],
+    "rllib": ["ray[rllib]==2.61.0", "ale-py", "box2d-py", "pygame-ce", "opencv-python-headless"],
     "sample-factory": [
         *("sample-factory==2.1.1", "gymnasium<1", "numpy<2", "ale-py<0.9", "setuptools<80"),
-        *("shimmy[atari]<1", "box2d", "pygame-ce"),
+        *("shimmy[atari]<1", "box2d-py", "pygame-ce"),
     ],
 }
 # A peer is stopped at this share of the time that our target allows it.
@@ -33,7 +33,7 @@ def install_peers():
         folder = ROOT / ".peers" / name
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
         subprocess.run(
-            [folder / "bin/pip", "install", "-q", "torch==2.13.0", *packages], check=True
+            [folder / "bin/pip", "install", "-q", "torch==2.16.0", *packages], check=True
         )
     # Sample Factory's emulator is too old to come with games, so it borrows ours.
     importer = ROOT / ".peers/sample-factory/bin/ale-import-roms"

@@ -22,7 +22,7 @@ available_node_types:
     resources: {CPU: 0}
     node_config:
       <<: &machine
-        ImageId: resolve:ssm:/aws/service/canonical/ubuntu/server/24.04/stable/current/amd64/hvm/ebs-gp3/ami-id
+        ImageId: resolve:ssm:/aws/service/canonical/ubuntu/server/26.04/stable/current/amd64/hvm/ebs-gp3/ami-id
         BlockDeviceMappings:
           - DeviceName: /dev/sda1
             Ebs: {VolumeSize: 60, VolumeType: gp3, Encrypted: true, DeleteOnTermination: true}
@@ -56,7 +56,7 @@ rsync_exclude: [__pycache__]
 
 setup_commands:
   - cloud-init status --wait || true
-  - sudo apt-get update -q && sudo apt-get -o DPkg::Lock::Timeout=300 install -qy python3-venv
+  - sudo apt-get update -q && sudo apt-get -o DPkg::Lock::Timeout=300 install -qy python3-venv python3-dev swig g++
   - . ~/.a3c/source/cluster/activate.sh && bash ~/.a3c/source/cluster/install.sh atari,box2d boto3
 head_setup_commands: []
 

@@ -28,7 +28,7 @@ available_node_types:
           type: PERSISTENT
           initializeParams:
             diskSizeGb: 60
-            sourceImage: projects/ubuntu-os-cloud/global/images/family/ubuntu-2404-lts-amd64
+            sourceImage: projects/ubuntu-os-cloud/global/images/family/ubuntu-2604-lts-amd64
   worker:
     min_workers: 2
     max_workers: 8
@@ -57,7 +57,7 @@ rsync_exclude: [__pycache__]
 
 setup_commands:
   - cloud-init status --wait || true
-  - sudo apt-get update -q && sudo apt-get -o DPkg::Lock::Timeout=300 install -qy python3-venv
+  - sudo apt-get update -q && sudo apt-get -o DPkg::Lock::Timeout=300 install -qy python3-venv python3-dev swig g++
   - . ~/.a3c/source/cluster/activate.sh && bash ~/.a3c/source/cluster/install.sh atari,box2d
 head_setup_commands:
   - ~/.a3c/venv/bin/pip install --quiet google-api-python-client cryptography

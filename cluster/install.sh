@@ -6,8 +6,8 @@ cd "$(dirname "$0")/.."
 venv=~/.a3c/venv
 
 python=${A3C_PYTHON:-python3}
-if ! "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))'; then
-    echo "$(hostname) needs Python 3.11 or later with its venv module. Install it, or name one" \
+if ! "$python" -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 14))'; then
+    echo "$(hostname) needs Python 3.14 with its venv module. Install it, or name one" \
         "as A3C_PYTHON in ~/.a3c/env." >&2
     exit 2
 fi

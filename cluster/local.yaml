@@ -24,7 +24,7 @@ file_mounts:
 rsync_exclude: [__pycache__]
 
 setup_commands:
-  - . ~/.a3c/source/cluster/activate.sh && bash ~/.a3c/source/cluster/install.sh atari,box2d
+  - . ~/.a3c/source/cluster/activate.sh && bash ~/.a3c/source/cluster/install.sh atari
 
 head_start_ray_commands:
   - ray stop

@@ -1,5 +1,5 @@
 # Build in the checkout: docker build --file docker/Dockerfile --tag a3c .
-ARG BASE=docker.io/library/python:3.11-slim-bookworm
+ARG BASE=docker.io/library/python:3.14-slim-trixie
 FROM ${BASE}
 
 # KubeRay's probes use wget.
@@ -15,11 +15,15 @@ RUN pip install --no-cache-dir --constraint /opt/a3c/constraints.txt --index-url
     && cd "$(python -c 'import os, torch; print(os.path.dirname(torch.__file__))')" \
     && rm -rf include test
 
-# TensorBoard reads s3:// through boto3.
+# TensorBoard reads s3:// through boto3. SWIG and the compiler are for building Box2D.
 ARG EXTRAS=atari,box2d
 COPY pyproject.toml README.md /opt/a3c/
 COPY a3c /opt/a3c/a3c
-RUN pip install --no-cache-dir --constraint /opt/a3c/constraints.txt "/opt/a3c[${EXTRAS}]" boto3
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends swig g++ \
+    && pip install --no-cache-dir --constraint /opt/a3c/constraints.txt "/opt/a3c[${EXTRAS}]" boto3 \
+    && apt-get purge --yes --auto-remove swig g++ \
+    && rm -rf /var/lib/apt/lists/*
 
 # Any user may write to the home, so that `--user` works. Without a bootstrap file, Ray's dashboard
 # asks cloud metadata addresses where it is.

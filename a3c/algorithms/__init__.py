@@ -17,7 +17,7 @@ __all__ = ["Gradient", "Step", "make_algorithm"]
 
 def make_algorithm(
     name: str,
-    replica: "Replica",
+    replica: Replica,
     settings: AlgorithmSettings,
     rng: np.random.Generator,
     code: user_code.Code,

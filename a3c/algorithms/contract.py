@@ -39,7 +39,7 @@ class Algorithm(Protocol):
     - `trials()`: the parameters to play on fixed scenarios, if its travel asks for those.
     """
 
-    def learn(self, rollout: "Rollout") -> Iterator[Update]:
+    def learn(self, rollout: Rollout) -> Iterator[Update]:
         """In a worker, one update. Beside the parameters any number, each applied as it comes."""
 
 

@@ -22,7 +22,7 @@ class Seen(NamedTuple):
     observations: list[Tensor]  # normalised
     available: Tensor | None
 
-    def part(self, rows: slice) -> "Seen":
+    def part(self, rows: slice) -> Seen:
         available = None if self.available is None else self.available[rows]
         return Seen([leaf[rows] for leaf in self.observations], available)
 

@@ -40,7 +40,7 @@ class Request(NamedTuple):
 
 
 def run_request(
-    request: Request, out: str | os.PathLike[str] | None, watcher: "Watcher"
+    request: Request, out: str | os.PathLike[str] | None, watcher: Watcher
 ) -> Evaluation:
     source, evidence, candidates, replay = request[:4]
     digest = job_digest(candidates, evidence, source.fingerprint, replay)

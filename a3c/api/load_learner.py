@@ -31,7 +31,7 @@ def load_learner(
         try:
             state = load_state(data)
             values = state["settings"]
-        except (SafetensorError, KeyError, TypeError, ValueError):
+        except SafetensorError, KeyError, TypeError, ValueError:
             raise InputError(
                 f"The saved learner {place} is damaged. Use an earlier copy."
             ) from None

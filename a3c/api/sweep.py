@@ -62,7 +62,7 @@ def sweep(
     address: str | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
-    callback: "StatusCallback | None" = None,
+    callback: StatusCallback | None = None,
 ) -> SweepResult:
     """Search settings, and keep the runs and the winner's settings file in the folder `out`.
 
@@ -143,8 +143,8 @@ def _run(
     orders: list[Order],
     folder: Location,
     address: str | None,
-    callback: "StatusCallback | None",
-) -> "Experiment":
+    callback: StatusCallback | None,
+) -> Experiment:
     from a3c.api.side_by_side import Experiment
     from a3c.api.sweep_folder import SweepFolder
     from a3c.api.trial import Trial
@@ -175,7 +175,7 @@ def _run(
     return experiment
 
 
-def _publish(experiment: "Experiment", drawn: list[dict[str, Any]]) -> SweepResult | None:
+def _publish(experiment: Experiment, drawn: list[dict[str, Any]]) -> SweepResult | None:
     """As trials end too, so that a sweep which is killed still leaves its winner so far."""
     results, orders = [], {trial.name: trial.order for trial in experiment.trials}
     for name, values in zip(orders, drawn, strict=True):
@@ -197,7 +197,7 @@ def _publish(experiment: "Experiment", drawn: list[dict[str, Any]]) -> SweepResu
     return result
 
 
-def _summary(name: str, values: dict[str, Any], outcome: "Outcome") -> TrialResult:
+def _summary(name: str, values: dict[str, Any], outcome: Outcome) -> TrialResult:
     from a3c.experiments.statistics import interquartile_mean, mean_if_whole
 
     runs = outcome.runs

@@ -67,7 +67,7 @@ def _same(stored: bytes, plan: str) -> bool:
             # Whole files count only where there is no digest that leaves out their comments.
             unused = "code" if trial.get("code_digest") else "code_digest"
             trial[unused] = ours[unused]
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         return False
     return bool(apart_from_secrets(old) == apart_from_secrets(new))
 
@@ -91,5 +91,5 @@ def _read_outcome(file: Location, trial: Trial) -> Outcome:
         placed = zip(stored["runs"], trial.folders.values(), strict=False)
         runs = [TrainResult(**run | {"run": str(place)}) for run, place in placed]
         return Outcome(runs, stored["scores"], stored["checks"], stored["stopped"])
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(f"{file} is damaged. Remove it, and the trial is judged again.") from None

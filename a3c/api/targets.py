@@ -22,7 +22,7 @@ class Request:
         self.objects = dict(objects or {})
 
     @classmethod
-    def for_run(cls, run: "RunFolder", env: Any) -> Self:
+    def for_run(cls, run: RunFolder, env: Any) -> Self:
         """The target's name is taken first, as in training, since a file's lambdas share one."""
         return cls({run.settings.environment.target: env})
 

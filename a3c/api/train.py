@@ -39,8 +39,8 @@ def train(
     from_run: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
-    callback: "Callback | None" = None,
-) -> "TrainResult":
+    callback: Callback | None = None,
+) -> TrainResult:
     """Train an agent, and keep the run in the folder `out`.
 
     `target` is a preset, a YAML file, a Gymnasium id, `file.py:Name`, `module:Name`, an
@@ -77,7 +77,7 @@ def train(
         return start_run(order, location, Call(began_at, address, callback))
 
 
-def start_run(order: Order, location: Location, call: "Call") -> "TrainResult":
+def start_run(order: Order, location: Location, call: Call) -> TrainResult:
     from a3c.api.launch import launch
     from a3c.api.parent_run import start_from, with_network_of
     from a3c.envs.probe import probe
@@ -100,7 +100,7 @@ def start_run(order: Order, location: Location, call: "Call") -> "TrainResult":
     return launch(job, start, folder, folder.created(start), call)
 
 
-def resolve(values: dict[str, Any], probed: "Probe", code: user_code.Code) -> TrainingSettings:
+def resolve(values: dict[str, Any], probed: Probe, code: user_code.Code) -> TrainingSettings:
     """Fill in the defaults that depend on the environment."""
     from a3c.training.buffer import require_rollout_fits
 

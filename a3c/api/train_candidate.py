@@ -45,8 +45,8 @@ def train_candidate(
     objects: Mapping[str, Any],
     out: Location,
     trust_code: bool,
-    callback: "Callback | None",
-) -> "TrainResult":
+    callback: Callback | None,
+) -> TrainResult:
     """Leaves TensorBoard events, and the learner as `a3c.load_learner` reads it, in `out`."""
     import numpy as np
 
@@ -97,7 +97,7 @@ def train_candidate(
     return replace(result, learner=str(out / LEARNER_FILE))
 
 
-def _deployment_in(env: "Env", stored: "Deployment | None") -> "Deployment":
+def _deployment_in(env: Env, stored: Deployment | None) -> Deployment:
     """The log's labels and states are kept if the environment has the log's spaces."""
     from a3c.envs.problem import Problem
     from a3c.offline.logged.interface import Interface

@@ -20,10 +20,10 @@ _SHOWN_TRIALS = 20
 
 
 @contextmanager
-def status_line(things: str) -> Iterator["StatusCallback"]:
+def status_line(things: str) -> Iterator[StatusCallback]:
     started = time.monotonic()
 
-    def update(line: ProgressLine, status: "Status") -> None:
+    def update(line: ProgressLine, status: Status) -> None:
         running = (
             f"{name}: {progress.steps:,} steps, return {number(progress.mean_return)}"
             for name, progress in sorted(status.running.items())
@@ -35,7 +35,7 @@ def status_line(things: str) -> Iterator["StatusCallback"]:
         yield lambda status: update(line, status)
 
 
-def seeds_text(result: "SeedsResult") -> str:
+def seeds_text(result: SeedsResult) -> str:
     rows = [
         [
             run.run.rpartition("/")[2],
@@ -58,7 +58,7 @@ def seeds_text(result: "SeedsResult") -> str:
     )
 
 
-def comparison_text(comparison: "Comparison") -> str:
+def comparison_text(comparison: Comparison) -> str:
     rows = [
         [
             group.name,
@@ -77,7 +77,7 @@ def comparison_text(comparison: "Comparison") -> str:
     return f"{table}\n\n" + "\n".join(notes)
 
 
-def sweep_text(result: "SweepResult") -> str:
+def sweep_text(result: SweepResult) -> str:
     from a3c.experiments.setups import assignments
 
     rows = [
@@ -107,7 +107,7 @@ def sweep_text(result: "SweepResult") -> str:
     )
 
 
-def _interval(estimate: "Estimate", text: Callable[[float], str], slack: float = 0) -> str:
+def _interval(estimate: Estimate, text: Callable[[float], str], slack: float = 0) -> str:
     """Without an interval that is within `slack` of the value, as that of a spent budget is."""
     low, high = estimate.low, estimate.high
     if low is None or high is None or high - low <= slack * estimate.iqm:

@@ -37,7 +37,7 @@ def inspect(
     show(inspection, as_json, "\n".join(lines))
 
 
-def _lines(found: "Inspection") -> Iterator[tuple[str, str]]:
+def _lines(found: Inspection) -> Iterator[tuple[str, str]]:
     from a3c.offline.results import rounded
 
     yield "Log", found.log + (f" ({found.environment})" if found.environment else "")
@@ -67,7 +67,7 @@ def _lines(found: "Inspection") -> Iterator[tuple[str, str]]:
         yield method.method, f"{guarantee:<16}{episodes:>9}  {method.reason}"
 
 
-def _spread(spread: "Spread") -> str:
+def _spread(spread: Spread) -> str:
     if spread.least == spread.greatest:
         return f"always {spread.least:.6g}"
     return (
@@ -76,7 +76,7 @@ def _spread(spread: "Spread") -> str:
     )
 
 
-def _coverage(coverage: "Coverage") -> str:
+def _coverage(coverage: Coverage) -> str:
     if coverage.rows is None:
         return coverage.space
     seen = f"{coverage.seen:,} of {coverage.possible:,} seen"
@@ -87,7 +87,7 @@ def _coverage(coverage: "Coverage") -> str:
     )
 
 
-def _behaviour(behaviour: "BehaviourSummary") -> Iterator[tuple[str, str]]:
+def _behaviour(behaviour: BehaviourSummary) -> Iterator[tuple[str, str]]:
     facts = [_LOGGED[behaviour.logged]]
     if behaviour.policy != "unknown":
         facts.append(f"the policy was {behaviour.policy}")

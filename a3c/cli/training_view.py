@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _NO_EPISODE = "If episodes never end, give them a time limit: --set env.max_episode_steps=N"
 
 
-def watch(training: "Callable[[Callback], TrainResult]", as_json: bool) -> None:
+def watch(training: Callable[[Callback], TrainResult], as_json: bool) -> None:
     with progress_line() as line:
         result = training(
             lambda now: line.show(_describe(now), now.seconds if now.new_steps else None)
@@ -25,7 +25,7 @@ def watch(training: "Callable[[Callback], TrainResult]", as_json: bool) -> None:
     show(result, as_json, _summary(result))
 
 
-def _describe(progress: "Progress") -> str:
+def _describe(progress: Progress) -> str:
     if not progress.new_steps:
         return "Starting the workers…"
     left = progress.seconds_left
@@ -36,7 +36,7 @@ def _describe(progress: "Progress") -> str:
     )
 
 
-def _summary(result: "TrainResult") -> str:
+def _summary(result: TrainResult) -> str:
     run = as_argument(result.run)
     trust = " --trust-code" if result.needs_trust else ""
     next_steps = f"  a3c play {run}{trust}\n  a3c resume {run} --seconds 60{trust}\n"

@@ -67,7 +67,7 @@ def check_step(name: str, environment: gym.Env, result: Any) -> None:
     _, reward, _, _, info = result
     try:
         float(reward.item() if isinstance(reward, np.ndarray) else reward)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"{name}: the reward must be one number, not {reward!r}.") from None
     if info and not isinstance(info, Mapping):
         raise InputError(f"{name}: info must be a dict, not {info!r}.")
@@ -95,7 +95,7 @@ def _check_observation(name: str, space: gym.Space, observation: Any) -> None:
     for path, leaf in leaves(space):
         try:
             value = np.asarray(pick(observation, path))
-        except (KeyError, IndexError, TypeError, ValueError):
+        except KeyError, IndexError, TypeError, ValueError:
             raise InputError(f"{name}: the observation is not laid out like {space}.") from None
         if value.shape != leaf.shape:
             fault = f"has the shape {value.shape}"

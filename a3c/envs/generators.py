@@ -6,11 +6,9 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
-
-Original = TypeVar("Original")
 
 # Those that came to this process as copies, as a notebook's do. Every worker has the same ones.
 copied: list[Any] = []
@@ -52,7 +50,7 @@ def borrowed_globals() -> Iterator[None]:
         put_back()
 
 
-def independent_copy(original: Original) -> Original:
+def independent_copy[Original](original: Original) -> Original:
     """A deep copy whose generators do not repeat the original's numbers."""
     parts: dict[int, Any] = {}
     duplicate = copy.deepcopy(original, parts)

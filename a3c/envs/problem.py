@@ -90,7 +90,7 @@ class Problem:
         if network.min_probability * most > 0.999:
             raise InputError(f"With {most} actions, min_probability must be under 1/{most}.")
 
-    def require_same_spaces(self, other: "Problem", holder: str) -> None:
+    def require_same_spaces(self, other: Problem, holder: str) -> None:
         """Refuse to use a network that was made for this problem on the `other`."""
         for role in ("observation_space", "action_space"):
             mine, theirs = getattr(self, role), getattr(other, role)

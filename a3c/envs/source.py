@@ -23,10 +23,7 @@ from a3c.errors import InputError, missing_extra, suggest
 from a3c.settings.environment import EnvironmentSettings
 from a3c.settings.presets import is_preset, preset_names, settings_of
 
-_WITHOUT_A_WHEEL = (
-    "\nOn Linux on Arm or with Python 3.14, Box2D has no wheel. There, install SWIG and a C++ "
-    "compiler, and also run: pip install box2d-py"
-)
+_BUILD_TOOLS = "\nInstall SWIG and a C++ compiler first, as by `apt install swig g++`."
 
 
 @dataclass(frozen=True)
@@ -183,7 +180,7 @@ def _find_spec(target: str) -> EnvSpec:
         creator: Any = load_env_creator(spec.entry_point)
         return replace(spec, entry_point=creator, order_enforce=False)
     except (gym.error.DependencyNotInstalled, ImportError) as error:
-        for extra, advice in (("box2d", _WITHOUT_A_WHEEL), ("mujoco", "")):
+        for extra, advice in (("box2d", _BUILD_TOOLS), ("mujoco", "")):
             if f"gymnasium.envs.{extra}" in spec.entry_point:
                 raise InputError(f"{missing_extra(extra, name)}{advice}") from None
         raise InputError(f"{name} cannot be imported: {error}") from None

@@ -30,7 +30,7 @@ class Choices(NamedTuple):
     available: np.ndarray | None
     names: list[str]
 
-    def only(self, rows: np.ndarray | slice) -> "Choices":
+    def only(self, rows: np.ndarray | slice) -> Choices:
         available = None if self.available is None else self.available[rows]
         return Choices(self.taken[rows], self.probabilities[rows], available, self.names)
 

@@ -146,7 +146,7 @@ def _open_table(table: Any, columns: dict[str, str], missing: dict[str, str]) ->
     return LogSource(_TABLE, _digest(content_digest(piece.table), columns, missing), read)
 
 
-def _build(read_sheet: Callable[..., "Sheet"], *arguments: Any) -> Log:
+def _build(read_sheet: Callable[..., Sheet], *arguments: Any) -> Log:
     from a3c.episodes.tables.build import build_log
 
     return build_log(read_sheet(*arguments))

@@ -1,6 +1,6 @@
 """Running statistics that can be merged exactly."""
 
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,6 @@ class Extremes(NamedTuple):
     high: np.ndarray
 
 
-Statistic = TypeVar("Statistic", Moments, Extremes)
-
-
 def moments_of(batch: np.ndarray) -> Moments:
     """The moments of [B, …] over its first axis."""
     values = batch.astype(np.float64)
@@ -31,7 +28,7 @@ def moments_of(batch: np.ndarray) -> Moments:
     return Moments(float(len(batch)), np.asarray(origin + mean), np.asarray(variance))
 
 
-def merge(first: Statistic | None, second: Statistic) -> Statistic:
+def merge[Statistic: (Moments, Extremes)](first: Statistic | None, second: Statistic) -> Statistic:
     """The statistic of both sets of samples together."""
     if first is None:
         return second

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Iterable
-from typing import Generic, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -10,10 +9,8 @@ from torch import Tensor, nn
 from a3c.networks.policy_value import PolicyValueNetwork
 from a3c.networks.replica import Replica
 
-Network = TypeVar("Network", bound=nn.Module)
 
-
-class Follower(Generic[Network]):
+class Follower[Network: nn.Module]:
     def __init__(self, network: Network, weights: Tensor, leader: Tensor) -> None:
         """`weights` are this network's, flat, and `leader` those that it follows."""
         self.network, self.weights, self._leader = network.requires_grad_(False), weights, leader

@@ -13,7 +13,7 @@ class Inputs(NamedTuple):
     available: np.ndarray | None  # [T·N, actions]
     first: np.ndarray  # [T·N]: begins an episode
 
-    def take(self, rows: np.ndarray) -> "Inputs":
+    def take(self, rows: np.ndarray) -> Inputs:
         return Inputs(
             [leaf.take(rows, 0) for leaf in self.observations],
             None if self.available is None else self.available.take(rows, 0),

@@ -130,7 +130,7 @@ class PolicyValueNetwork(nn.Module):
         self.to(self.device)
         for module in self.modules():
             if isinstance(module, Convolutions):
-                module.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+                module.to(memory_format=torch.channels_last)
             elif bfloat16 and isinstance(module, Trunk):
                 module.encoder.bfloat16()
                 module.dense[:1].bfloat16()

@@ -4,11 +4,10 @@ import hashlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-T = TypeVar("T")
 JITABLE: list[Any] = []
 
 
@@ -21,7 +20,7 @@ def source_digest(folder: Path) -> str:
 SOURCE_DIGEST = source_digest(Path(__file__).parent)
 
 
-def jitable(code: T) -> T:
+def jitable[T](code: T) -> T:
     """Lets compiled code call this function, or the methods of this named tuple."""
     JITABLE.append(code)
     return code
@@ -36,7 +35,7 @@ def compiled(
     return compile_for(function, examples, allocates)
 
 
-def read_only(value: T) -> T:
+def read_only[T](value: T) -> T:
     """Arrays from Ray's object store are read-only, which numba takes for another type."""
     return _map_arrays(value, _read_only_view)
 
@@ -47,7 +46,7 @@ def _read_only_view(array: np.ndarray) -> np.ndarray:
     return view
 
 
-def interpreted(value: T) -> T:
+def interpreted[T](value: T) -> T:
     """Python indexes a memoryview several times faster than an array, and gets plain numbers."""
     return _map_arrays(value, memoryview)
 

@@ -95,7 +95,7 @@ class RayDriver:
     def checkpoint(self, replay_from: int) -> Checkpoint | None:
         return self._ask(self._server.checkpoint, replay_from)
 
-    def evaluate(self, weights: Weights) -> "Future[float]":
+    def evaluate(self, weights: Weights) -> Future[float]:
         # A fresh process each time, in case the last one hung.
         if self._evaluator:
             ray.kill(self._evaluator)

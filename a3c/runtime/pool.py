@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import ray
 from ray.exceptions import RayError, RayTaskError
@@ -15,8 +15,6 @@ from a3c.runtime.session import connect, cpu_count, uses_cluster
 from a3c.runtime.shipment import Shipment
 from a3c.storage import Location
 
-Input = TypeVar("Input")
-Task = TypeVar("Task", bound=Callable[..., Any])
 RETRIES = 3
 
 
@@ -38,7 +36,7 @@ class Lost(Exception):
     """A task whose process died on every try."""
 
 
-class Pool(Generic[Input]):
+class Pool[Input]:
     """One task loads the input from storage into Ray's object store. Ray copies it once to each
     node, where all workers share its arrays, and loads it again if it is lost."""
 
@@ -50,7 +48,7 @@ class Pool(Generic[Input]):
         loader = Shipment(load, loan)
         self._input, self._loader = self._call.remote(loader, None, []), loader.emptied()
 
-    def run(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
+    def run[Task: Callable[..., Any]](self, tasks: Iterable[Task]) -> Iterator[tuple[Task, Any]]:
         """Each task with its result, or with `Lost`, as it ends. Tasks are taken one at a time."""
         ray.wait([self._input], fetch_local=False)
         waiting = iter(tasks)
@@ -75,7 +73,7 @@ def _result(reference: ray.ObjectRef) -> Any:
 
 
 @contextmanager
-def task_pool(
+def task_pool[Input](
     load: Callable[[], Input],
     workers: int | None,
     address: str | None,

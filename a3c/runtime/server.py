@@ -170,7 +170,7 @@ def load_torch(threads: int) -> None:
     torch.set_num_threads(threads)
 
 
-def _learner(job: Job, start: Checkpoint | None) -> "CentralLearner | None":
+def _learner(job: Job, start: Checkpoint | None) -> CentralLearner | None:
     # At a barrier the workers' cores are idle, and images are large enough to use them.
     shares = job.settings.algorithm.travel.timing == "barrier" and job.problem.traits(1).images
     load_torch(min(cpu_count(), os.cpu_count() or 1, _MOST_LEARNER_THREADS) if shares else 1)

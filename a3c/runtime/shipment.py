@@ -54,7 +54,7 @@ class Shipment:
     With a `loan`, its paths on this machine's disk work on other nodes too.
     """
 
-    def __init__(self, contents: Any, loan: "Loan | None" = None) -> None:
+    def __init__(self, contents: Any, loan: Loan | None = None) -> None:
         self._loan, self._original = loan, _original
         self._lender = this_node() if loan else None
         copied = _original.folder if _original else None
@@ -71,7 +71,7 @@ class Shipment:
             ) from None
         self._set_up = set_up_for(self._parcel.modules, program, copied)
 
-    def emptied(self) -> "Shipment":
+    def emptied(self) -> Shipment:
         """One that readies a process for the same code, and holds None."""
         empty = copy.copy(self)
         empty._parcel = Parcel(None, lambda: None, None)

@@ -57,7 +57,7 @@ def resources_for(trials: int, workers: int, on_gpu: bool) -> tune.PlacementGrou
 def run_trials(
     trials: Mapping[str, Shipment],
     resources: tune.PlacementGroupFactory,
-    halving: "Halving | None",
+    halving: Halving | None,
     listener: Listener,
 ) -> None:
     """Each trial is a function of `tell(progress, check)`, which returns True when it must end."""

@@ -61,7 +61,7 @@ def _storable(name: str, value: Any) -> Any:
     """An argument as every worker, and every later call, will read it from the run's settings."""
     try:
         value = json.loads(json.dumps(value, allow_nan=False, default=lambda number: number.item()))
-    except (TypeError, ValueError, AttributeError):
+    except TypeError, ValueError, AttributeError:
         raise InputError(
             f"env.{name} cannot be stored with the run: use finite numbers, text, lists and "
             "mappings, or train on a function that makes the environment."

@@ -31,7 +31,7 @@ class Range:
 def choices_of(key: str, given: Any) -> list[Any] | Range:
     try:
         given = json.loads(json.dumps(given, default=lambda array: array.tolist()))
-    except (AttributeError, TypeError, ValueError):
+    except AttributeError, TypeError, ValueError:
         raise InputError(
             f"search: {key} can hold only numbers, text, lists and mappings."
         ) from None

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 from pyarrow import fs
 
@@ -18,7 +18,6 @@ from a3c.errors import A3CError, InputError
 from a3c.storage.ranges import open_ranges
 from a3c.storage.store import StoredFile, partial_name
 
-T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
 # How long a store may be away once it is known to be the right one.
@@ -144,7 +143,7 @@ class Bucket:
             # The right to a folder does not always include the right to ask about its bucket.
             return False
 
-    def _ask(self, uri: str, request: Callable[[], T]) -> T:
+    def _ask[T](self, uri: str, request: Callable[[], T]) -> T:
         """Make a request, again and again while a store that is known to exist is away, or its
         credentials have expired."""
         patient, refusals = self._is_known(), 0
@@ -217,7 +216,7 @@ def _connect(key: tuple[str, ...], delayed_open: bool, patient: bool) -> fs.File
     )
 
 
-def _within(seconds: float, request: Callable[[], T]) -> T:
+def _within[T](seconds: float, request: Callable[[], T]) -> T:
     """An executor's thread would keep the process from exiting while the request hangs."""
     outcome: Future[T] = Future()
 

@@ -104,7 +104,7 @@ def _sync_folder(folder: Path) -> None:
 def _reading(uri: str) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError):
+    except FileNotFoundError, NotADirectoryError, IsADirectoryError, ValueError:
         # The last is for a name that no file can have.
         raise FileNotFoundError(uri) from None
     except OSError as error:

@@ -26,7 +26,7 @@ class Location:
     uri: str
 
     @classmethod
-    def of(cls, place: "str | os.PathLike[str] | Location") -> "Location":
+    def of(cls, place: str | os.PathLike[str] | Location) -> Location:
         if isinstance(place, Location):
             return place
         text = os.fspath(place)
@@ -49,7 +49,7 @@ class Location:
     def __str__(self) -> str:
         return self.uri
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return Location(f"{self.uri}/{name}")
 
     @property
@@ -62,7 +62,7 @@ class Location:
         return self.uri.rsplit("/", 1)[-1]
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         return Location(
             self.uri.rsplit("/", 1)[0] if "://" in self.uri else os.path.dirname(self.uri)
         )

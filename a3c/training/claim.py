@@ -30,7 +30,7 @@ def _lock(location: Location, held: ExitStack) -> bool:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
-    except (ImportError, OSError):
+    except ImportError, OSError:
         # Windows and some network file systems cannot lock a folder.
         return _lease(location, held)
     return True

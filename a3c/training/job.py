@@ -52,7 +52,7 @@ class Job:
         floor = self.settings.algorithm.min_probability
         return log_header(self.problem, self.source, "changing", floor)
 
-    def replica(self, training: bool, only_acts: bool = False) -> "Replica":
+    def replica(self, training: bool, only_acts: bool = False) -> Replica:
         # Imported here because the driver holds a job too, and starts sooner without torch.
         from a3c.networks.replica import Placement, Replica
 
@@ -62,7 +62,7 @@ class Job:
         placement = Placement("cpu" if on_cpu else run.device, training)
         return Replica(self.problem, self.settings.algorithm, self.seed, placement, self.code)
 
-    def algorithm(self, replica: "Replica", *stream: int) -> Algorithm:
+    def algorithm(self, replica: Replica, *stream: int) -> Algorithm:
         rng = np.random.default_rng([self.seed, *stream, 1, 1 + self.call])
         # A user's algorithm may draw from these, and be given secrets.
         seed_globals(self.seed, *stream, 1, 1 + self.call)
@@ -70,7 +70,7 @@ class Job:
         settings = settings.model_copy(update=revealed(settings.model_extra))
         return make_algorithm(self.settings.run.algo, replica, settings, rng, self.code)
 
-    def learner(self, start: "Checkpoint | None") -> "CentralLearner | None":
+    def learner(self, start: Checkpoint | None) -> CentralLearner | None:
         """The algorithm beside the parameters, if it is sent experience."""
         if self.settings.algorithm.travel.payload != "experience":
             return None

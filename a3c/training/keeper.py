@@ -40,7 +40,7 @@ def after_grace(interrupted: Callable[[], bool]) -> Callable[[], bool]:
 
 class _Evaluation(NamedTuple):
     checkpoint: Checkpoint
-    score: "Future[float]"
+    score: Future[float]
     started: float
 
 

@@ -54,7 +54,7 @@ class LocalDriver:
         with standard_torch():
             return self._store.checkpoint(replay_from)
 
-    def evaluate(self, weights: Weights) -> "Future[float]":
+    def evaluate(self, weights: Weights) -> Future[float]:
         score: Future[float] = Future()
         try:
             with standard_torch():

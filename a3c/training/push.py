@@ -37,7 +37,7 @@ class Push(NamedTuple):
 
 class Packer:
     def __init__(
-        self, replica: "Replica", settings: AlgorithmSettings, algorithm: Algorithm | None
+        self, replica: Replica, settings: AlgorithmSettings, algorithm: Algorithm | None
     ) -> None:
         """With no `algorithm` on this side, the payload is the experience itself."""
         self.rewards, self.algorithm = RewardNormaliser(settings), algorithm
@@ -70,7 +70,7 @@ def updates_of(algorithm: Algorithm, rollout: Rollout) -> Iterable[object]:
     return updates
 
 
-def checked(update: object, replica: "Replica") -> Update:
+def checked(update: object, replica: Replica) -> Update:
     shape = replica.parameters.shape
     if not isinstance(update, Update) or getattr(update.values, "shape", None) != shape:
         raise InputError(
@@ -79,5 +79,5 @@ def checked(update: object, replica: "Replica") -> Update:
         )
     try:
         return update._replace(metrics={name: float(x) for name, x in update.metrics.items()})
-    except (AttributeError, TypeError, ValueError, RuntimeError):
+    except AttributeError, TypeError, ValueError, RuntimeError:
         raise InputError("An update's metrics must map each name to one number.") from None

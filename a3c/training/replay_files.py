@@ -67,5 +67,5 @@ class ReplayFiles:
         try:
             columns = safetensors.numpy.load(data)
             return columns if checksum(columns) == metadata_of(data) else None
-        except (safetensors.SafetensorError, ValueError, KeyError):
+        except safetensors.SafetensorError, ValueError, KeyError:
             return None

@@ -94,7 +94,7 @@ class RunFolder:
             compared = int(described.get("compared", sys.maxsize))
             newer = described["format"] > FORMAT
             problem = None if newer else Problem.from_json(described["problem"])
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             raise InputError(
                 f"There is no run at {location}. Give the folder that `a3c train` printed, or with "
                 "--seeds one of the seed-N folders in it."

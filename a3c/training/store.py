@@ -36,7 +36,7 @@ class ParameterStore:
         run: RunSettings,
         optimiser: OptimiserSettings,
         start: Checkpoint | None = None,
-        learner: "CentralLearner | None" = None,
+        learner: CentralLearner | None = None,
         so_far: Progress | None = None,
     ) -> None:
         """`so_far` is the last report of a store that this one replaces within a call."""

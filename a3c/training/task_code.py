@@ -78,7 +78,7 @@ class _Reach:
             return
         try:
             tree = _WithoutRemarks().visit(ast.parse(file.read_bytes()))
-        except (OSError, SyntaxError, ValueError):
+        except OSError, SyntaxError, ValueError:
             return
         body = self._files[file] = [part for one in tree.body for part in _split(one)]
         if unnamed:

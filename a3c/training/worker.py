@@ -126,7 +126,7 @@ class Worker:
         return side_by_side(played)
 
 
-def _recorder(job: Job) -> "Recorder | None":
+def _recorder(job: Job) -> Recorder | None:
     if job.log is None:
         return None
     # Imported here to spare other runs pyarrow's start-up.

@@ -18,7 +18,7 @@ class Drawn(NamedTuple):
     probabilities: np.ndarray
     states: np.ndarray
 
-    def without(self, dropped: np.ndarray) -> "Drawn":
+    def without(self, dropped: np.ndarray) -> Drawn:
         return Drawn(*(column[~dropped] for column in self))
 
     def alarms(self) -> bool:

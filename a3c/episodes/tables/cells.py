@@ -32,7 +32,7 @@ class Cells:
             return np.array([not label for label in self.labels])[self.values]
         return np.isnan(self.values).reshape(len(self.values), -1).any(axis=1)
 
-    def as_text(self) -> "Cells":
+    def as_text(self) -> Cells:
         if self.labels is not None:
             return self
         distinct, positions = np.unique(self.values, return_inverse=True)

@@ -76,7 +76,7 @@ def _iso_times(texts: pa.ChunkedArray) -> np.ndarray | None:
         try:
             texts.slice(0, 100).cast(pa.timestamp("ns", zone))
             return to_numpy(texts.cast(pa.timestamp("ns", zone)).cast(pa.int64()))
-        except (pa.ArrowException, ValueError):
+        except pa.ArrowException, ValueError:
             continue
     return None
 

@@ -112,5 +112,5 @@ class TaskStore:
 def _read(file: Location) -> Batch:
     try:
         return Batch.from_bytes(file.read())
-    except (ValueError, TypeError, EOFError):
+    except ValueError, TypeError, EOFError:
         raise InputError(f"{file} is damaged. Delete it, and its task will run again.") from None

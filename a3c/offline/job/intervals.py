@@ -50,7 +50,7 @@ class Estimate:
     users: int  # logged episodes, which are what is independent
     lean: np.ndarray  # [2, points] how far beyond its margin an interval goes: below, and above
 
-    def __sub__(self, other: Self) -> "Estimate":
+    def __sub__(self, other: Self) -> Estimate:
         splits = min(len(self.gaps), len(other.gaps))
         return Estimate(
             self.mean - other.mean,
@@ -62,7 +62,7 @@ class Estimate:
             np.maximum(self.lean, other.lean[::-1]),
         )
 
-    def __neg__(self) -> "Estimate":
+    def __neg__(self) -> Estimate:
         return replace(self, mean=0 - self.mean, gaps=-self.gaps, lean=self.lean[::-1])
 
     def interval(self) -> tuple[np.ndarray, np.ndarray]:

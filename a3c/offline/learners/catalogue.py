@@ -132,7 +132,7 @@ def _table(written: dict[str, Any] | None, interface: Interface) -> Numbered:
     try:
         rows = written["probabilities"] if written is not None else 1 / interface.actions
         table = np.broadcast_to(np.array(rows, np.float64), shape).copy()
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         raise InputError(
             f"The reference policy needs 'probabilities': one row of {shape[1]} numbers, or one "
             f"row for each of {shape[0]} states."

@@ -183,12 +183,12 @@ class Evidence:
             rewards = rewards * discount**steps * (steps < self.horizon)
         return np.add.reduceat(rewards, self.rows.starts[:-1])
 
-    def ended_at_last_rows(self) -> "Evidence":
+    def ended_at_last_rows(self) -> Evidence:
         """The other reading of a log without end flags: every episode terminated."""
         endings = np.where(self.rows.endings == GOES_ON, GOES_ON, TERMINATED).astype(np.int8)
         return replace(self, rows=self.rows._replace(endings=endings))
 
-    def without_choice(self) -> "Evidence":
+    def without_choice(self) -> Evidence:
         """The log as π = μ meets it: with one action, always taken, every ratio is 1."""
         certain = np.ones((self.interface.states, 1))
         offered = None if self.log.available is None else np.ones((self.log.steps, 1), bool)

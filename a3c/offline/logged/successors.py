@@ -58,7 +58,7 @@ def read_successors(file: str, interface: Interface, rows: Rows) -> Successors:
             for action, following in moves.items():
                 cell = number(state, states) * len(actions) + number(action, actions)
                 lists[cell] = [number(label, states) for label in following]
-    except (AttributeError, KeyError, TypeError):
+    except AttributeError, KeyError, TypeError:
         raise InputError(
             f"{file} must hold 'starts: [STATE, …]' and 'successors: "
             "{STATE: {ACTION: [STATE, …]}}'."

@@ -46,7 +46,7 @@ class Effort(NamedTuple):
     def compiles(self) -> bool:
         return self.compiled_seconds * self.repeats * REPLAYS_A_REPEAT > WORTH_COMPILING_SECONDS
 
-    def raised(self, points: int) -> "Effort | None":
+    def raised(self, points: int) -> Effort | None:
         """With more repeats of a curve of so many points, if they can be had."""
         affordable = MOST_SECONDS / (self.seconds * REPLAYS_A_REPEAT), MOST_POINTS / points
         repeats = int(min(self.repeats * GROWTH, MOST_REPEATS, *affordable))

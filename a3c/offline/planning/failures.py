@@ -21,7 +21,7 @@ class Failure:
         return cls(f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})")
 
     @staticmethod
-    def together(failures: Mapping[str, "Failure | None"]) -> A3CError:
+    def together(failures: Mapping[str, Failure | None]) -> A3CError:
         """The error for a job in which nothing is left to report."""
         known = {name: failure for name, failure in failures.items() if failure}
         kind = InputError if all(one.is_bad_input for one in known.values()) else A3CError

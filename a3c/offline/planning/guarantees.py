@@ -33,7 +33,7 @@ class Guarantee:
     def __str__(self) -> str:
         return " ".join([f"{self.level.capitalize()}.", *self.reasons])
 
-    def with_flaw(self, reason: str) -> "Guarantee":
+    def with_flaw(self, reason: str) -> Guarantee:
         return Guarantee("approximate", (*self.reasons, reason))
 
 

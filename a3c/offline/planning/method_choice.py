@@ -76,7 +76,7 @@ def _unasked(reasons: tuple[str, ...], evidence: Evidence) -> tuple[str, ...]:
 def _is_dense(evidence: Evidence) -> bool:
     """With single steps, PSRS stops at its shortest queue, while PERS uses every row."""
     counts = np.bincount(evidence.rows.states)
-    return evidence.horizon > 1 or len(counts) == 1 or counts[counts > 0].min() >= SHORT_QUEUE
+    return evidence.horizon > 1 or len(counts) == 1 or int(counts[counts > 0].min()) >= SHORT_QUEUE
 
 
 def _no_exact_method(reason: str, evidence: Evidence) -> InputError:

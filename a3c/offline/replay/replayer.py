@@ -43,7 +43,7 @@ class Shared:
     queues: dict[bool, Queues]  # by whether they are keyed on the action too
 
     @classmethod
-    def of(cls, evidence: Evidence, methods: Iterable[Method]) -> "Shared":
+    def of(cls, evidence: Evidence, methods: Iterable[Method]) -> Shared:
         looped = [method for method in methods if method in LOOP_METHODS]
         kinds = {_by_action(method, algo) for method in looped for algo in ("behaviour", "")}
         return cls(evidence, {kind: make_queues(evidence, kind) for kind in kinds})

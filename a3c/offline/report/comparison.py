@@ -26,12 +26,12 @@ class Comparison:
     entrants: dict[str, Outcome]  # those that have a curve
 
     @classmethod
-    def under(cls, method: str, outcomes: Sequence[Outcome]) -> "Comparison":
+    def under(cls, method: str, outcomes: Sequence[Outcome]) -> Comparison:
         own = (one for one in outcomes if one.plan.method == method and one.samples)
         return cls(method, {one.plan.candidate.name: one for one in own})
 
     @classmethod
-    def soundest(cls, outcomes: Sequence[Outcome]) -> "Comparison | None":
+    def soundest(cls, outcomes: Sequence[Outcome]) -> Comparison | None:
         methods = dict.fromkeys(one.plan.method for one in outcomes if one.samples)
         each = (cls.under(method, outcomes) for method in methods)
         return min(each, key=cls._weakness, default=None)

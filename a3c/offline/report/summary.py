@@ -104,7 +104,7 @@ def _surprises(plan: Plan, evidence: Evidence) -> list[str]:
 def _points(ends: np.ndarray, estimate: Estimate, words: Wording) -> list[Point]:
     estimate = shown(estimate, words)
     columns = ends, estimate.mean, *estimate.interval()
-    return list(map(Point, *(column.tolist() for column in columns)))
+    return list(map(Point, *(column.tolist() for column in columns), strict=True))
 
 
 def bound_description(plan: Plan) -> str | None:

@@ -43,7 +43,7 @@ def encode_observation(observation: Any, interface: Interface) -> Any:
     try:
         parts = [np.asarray(cell, space.dtype).ravel() for cell in cells]
         encoded = np.concatenate(parts).reshape(space.shape)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         encoded = np.array(np.nan)
     if not np.isfinite(encoded).all():
         raise InputError(f"The observation {observation!r:.200} does not fit the log's, {space}.")
@@ -72,7 +72,7 @@ def encode_action(action: Any, interface: Interface) -> Any:
         return _discrete(action, space, interface.action_labels, "action")
     try:
         numbers = np.array(action, np.float64).reshape(space.shape or ())
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = np.array(np.nan)
     if np.isfinite(numbers).all():
         encoded = numbers.astype(space.dtype)

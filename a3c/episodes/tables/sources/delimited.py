@@ -46,7 +46,7 @@ class _RowNumbers:
             rows = enumerate(csv.reader(text, delimiter=self.separator), start=1)
             try:
                 return next(islice((number for number, cells in rows if cells), record, None))
-            except (csv.Error, StopIteration, UnicodeError):
+            except csv.Error, StopIteration, UnicodeError:
                 return record + 1
 
 
@@ -54,7 +54,7 @@ def read_delimited(file: Location, given: Mapping[str, str], constants: Constant
     with unpacked(file) as path, connect() as database:
         try:
             return _read(database, file, path, given, constants, parallel=True)
-        except (duckdb.Error, OSError):
+        except duckdb.Error, OSError:
             pass
         # DuckDB takes one kind of line end a file, and line ends in quotes only on one thread.
         with tempfile.NamedTemporaryFile("w", encoding="utf-8") as copy:

@@ -17,7 +17,7 @@ def table_piece(source: str, table: Any, given: Mapping[str, str]) -> Piece:
         table = _from_pandas(table)
     try:
         table = pa.table(table)
-    except (pa.ArrowException, TypeError, ValueError):
+    except pa.ArrowException, TypeError, ValueError:
         raise InputError(
             f"A log is a path, a URI, or a pandas or Arrow table, not {type(table).__name__}."
         ) from None
@@ -47,7 +47,7 @@ def _from_pandas(frame: Any) -> pa.Table:
             cells = cells.astype("string")
         try:
             columns.append(pa.array(cells, from_pandas=True))
-        except (pa.ArrowException, OverflowError):
+        except pa.ArrowException, OverflowError:
             # Cells of mixed types are read as a spreadsheet's would be.
             columns.append(pa.array(cells.astype("string"), from_pandas=True))
     return pa.Table.from_arrays(columns, list(map(str, frame.columns)))
