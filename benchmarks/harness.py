@@ -18,7 +18,7 @@ PEERS = {
     "rllib": ["ray[rllib]==2.61.0", "ale-py", "box2d-py", "pygame-ce", "opencv-python-headless"],
     "sample-factory": [
         *("sample-factory==2.1.1", "gymnasium<1", "numpy<2", "ale-py<0.9", "setuptools<80"),
-        *("shimmy[atari]<1", "box2d-py", "pygame-ce"),
+        *("shimmy[atari]<1", "box2d", "pygame-ce"),
     ],
 }
 # A peer is stopped at this share of the time that our target allows it.
@@ -28,13 +28,14 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.sta
 
 
 def install_peers():
-    """Each in an environment of its own, with the same torch as ours."""
+    """Each in an environment of its own. Box2D needs SWIG and a C++ compiler."""
     for name, packages in PEERS.items():
         folder = ROOT / ".peers" / name
-        subprocess.run([sys.executable, "-m", "venv", folder], check=True)
-        subprocess.run(
-            [folder / "bin/pip", "install", "-q", "torch==2.16.0", *packages], check=True
-        )
+        # Sample Factory needs a NumPy that has no build for later Pythons.
+        python = "python3.11" if name == "sample-factory" else sys.executable
+        torch = "torch" if name == "sample-factory" else "torch==2.16.0"
+        subprocess.run([python, "-m", "venv", folder], check=True)
+        subprocess.run([folder / "bin/pip", "install", "-q", torch, *packages], check=True)
     # Sample Factory's emulator is too old to come with games, so it borrows ours.
     importer = ROOT / ".peers/sample-factory/bin/ale-import-roms"
     games = importlib.resources.files("ale_py") / "roms"

@@ -74,7 +74,7 @@ def main():
     result = {
         "steps": model.num_timesteps,
         "train_seconds": time.monotonic() - referee.started,
-        "reached_target": bool(referee.reached),
+        "reached_target": referee.returns.reached,
     }
     if "target" in request:
         result["greedy"] = float(evaluate_policy(model, environments(20, 1000), 100)[0])

@@ -6,8 +6,8 @@ Runs in the peer's environment: python rllib_impala.py '{"setup": "pong", "runne
 """
 
 import json
-import math
 import sys
+import tempfile
 import time
 
 import gymnasium as gym
@@ -15,6 +15,7 @@ import ray
 from ray.rllib.algorithms.impala import IMPALAConfig
 from ray.rllib.env.wrappers.atari_wrappers import wrap_atari_for_new_api_stack
 from ray.tune.registry import register_env
+from referee import RecentReturns, Reporting
 
 SMALL_TASKS = {"cartpole": "CartPole-v1", "acrobot": "Acrobot-v1", "lunarlander": "LunarLander-v3"}
 PONG_NETWORK = {
@@ -30,7 +31,7 @@ def pong(_):
     return wrap_atari_for_new_api_stack(game, dim=84, framestack=4)
 
 
-def configured(setup):
+def configured(setup, file):
     config = IMPALAConfig().training(train_batch_size_per_learner=500, grad_clip=40.0)
     if setup == "pong":
         register_env("pong", pong)
@@ -39,42 +40,45 @@ def configured(setup):
         return config.training(
             lr=0.007, entropy_coeff=0.008, vf_loss_coeff=0.5, broadcast_interval=5
         )
-    config.environment(SMALL_TASKS[setup]).env_runners(num_envs_per_env_runner=10)
+    register_env(setup, lambda _: Reporting(gym.make(SMALL_TASKS[setup]), file))
+    config.environment(setup).env_runners(num_envs_per_env_runner=10)
     config.rl_module(model_config={"vf_share_layers": True})
     return config.training(lr=0.0005, vf_loss_coeff=0.05, entropy_coeff=0.0)
 
 
-def main():
+def main(episodes):
     request = json.loads(sys.argv[1])
     # Spare logical CPUs, so that Ray never holds one of RLlib's actors back.
     ray.init(address="local", num_cpus=8, include_dashboard=False)
-    config = configured(request["setup"]).env_runners(num_env_runners=request["runners"])
+    config = configured(request["setup"], episodes.name)
+    config.env_runners(num_env_runners=request["runners"])
     config.learners(num_learners=0).debugging(seed=request.get("seed"))
-    config.reporting(min_time_s_per_iteration=1, metrics_num_episodes_for_smoothing=100)
-    algorithm = config.build_algo()
+    config.reporting(min_time_s_per_iteration=1)
+    algorithm, returns = config.build_algo(), RecentReturns(request)
 
     def advance():
         report = algorithm.train()
-        mean = report.get("env_runners", {}).get("episode_return_mean", math.nan)
+        returns.read(episodes)
         # Steps sampled flatter RLlib: its learner may drop some, or be behind.
-        return float(report.get("num_env_steps_sampled_lifetime", 0)), float(mean)
+        return float(report.get("num_env_steps_sampled_lifetime", 0))
 
     # So does a clock that starts after its first report.
-    while not (first := advance()[0]):
+    while not (first := advance()):
         pass
-    started, reached = time.monotonic(), False
-    while not reached and time.monotonic() - started < request["seconds"]:
-        steps, mean = advance()
-        reached = mean >= request.get("target", math.inf)
+    started, steps = time.monotonic(), first
+    while not returns.reached and time.monotonic() - started < request["seconds"]:
+        steps = advance()
     seconds = time.monotonic() - started
     result = {
         "steps": steps,
         "train_seconds": seconds,
         "steps_per_second": (steps - first) / seconds,
     }
-    print(json.dumps(result | {"reached_target": reached, "mean_return": mean}), flush=True)
+    result |= {"reached_target": returns.reached, "mean_return": returns.mean}
+    print(json.dumps(result), flush=True)
     algorithm.stop()
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.NamedTemporaryFile("r") as temporary:
+        main(temporary)

@@ -6,14 +6,13 @@ Runs in the peer's environment: python sample_factory_appo.py '{"setup": "pong",
 """
 
 import json
-import math
 import sys
 import tempfile
 import time
-from collections import deque
+from functools import partial
 
 import gymnasium as gym
-import numpy as np
+from referee import RecentReturns, Reporting
 from sample_factory.cfg.arguments import parse_full_cfg, parse_sf_args
 from sample_factory.envs.env_utils import register_env
 from sample_factory.train import make_runner
@@ -34,44 +33,39 @@ SMALL_TASKS = [
 ]
 
 
-def small_task(name, cfg=None, env_config=None, render_mode=None):
-    return gym.make(name)
+def small_task(file, name, cfg=None, env_config=None, render_mode=None):
+    return Reporting(gym.make(name), file)
 
 
 class Referee:
     """Its clock starts when the first episode or update is reported, which flatters the peer."""
 
-    def __init__(self, request):
-        self.request = request
-        self.returns = deque(maxlen=request.get("window", 100))
+    def __init__(self, request, episodes):
+        self.request, self.episodes = request, episodes
+        self.returns = RecentReturns(request)
         self.started = self.first_steps = self.result = None
-
-    def episodes(self, runner, message, _policy):
-        self.returns.extend(np.atleast_1d(message["episodic"]["reward"]))
-        self.judge(runner)
 
     def judge(self, runner, *_):
         steps = runner.env_steps.get(0, 0)
         if self.started is None:
             self.started, self.first_steps = time.monotonic(), steps
-        seconds, mean = time.monotonic() - self.started, float(np.mean(self.returns or math.nan))
-        full = len(self.returns) == self.returns.maxlen
-        reached = full and mean >= self.request.get("target", math.inf)
+        self.returns.read(self.episodes)
+        seconds, reached = time.monotonic() - self.started, self.returns.reached
         if self.result is None and (reached or seconds >= self.request["seconds"]):
             self.result = {
                 "steps": steps,
                 "train_seconds": seconds,
                 "steps_per_second": (steps - self.first_steps) / seconds,
                 "reached_target": reached,
-                "mean_return": mean,
+                "mean_return": self.returns.mean,
             }
             runner.cfg.train_for_env_steps = 0
 
 
-def main(folder):
+def main(folder, episodes):
     request = json.loads(sys.argv[1])
     name, atari = ENVIRONMENTS[request["setup"]], request["setup"] == "pong"
-    register_env(name, make_atari_env if atari else small_task)
+    register_env(name, make_atari_env if atari else partial(small_task, episodes.name))
     options = [
         *(f"--env={name}", f"--train_dir={folder}", f"--seed={request.get('seed', 0)}"),
         *("--device=cpu", "--summaries_use_frameskip=False"),
@@ -82,8 +76,8 @@ def main(folder):
     if atari:
         atari_override_defaults(name, parser)
     _, runner = make_runner(parse_full_cfg(parser, options))
-    referee = Referee(request)
-    runner.register_episodic_stats_handler(referee.episodes)
+    referee = Referee(request, episodes)
+    runner.register_episodic_stats_handler(referee.judge)
     runner.policy_msg_handlers["learner_env_steps"].append(referee.judge)
     runner.init()
     runner.run()
@@ -91,5 +85,5 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as temporary:
-        main(temporary)
+    with tempfile.TemporaryDirectory() as temporary, tempfile.NamedTemporaryFile("r") as file:
+        main(temporary, file)

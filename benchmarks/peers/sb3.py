@@ -9,10 +9,10 @@ import math
 import runpy
 import sys
 import time
-from collections import deque
 from pathlib import Path
 
 import torch
+from referee import RecentReturns
 from stable_baselines3 import A2C, PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
@@ -30,25 +30,22 @@ class Referee(BaseCallback):
     def __init__(self, request):
         super().__init__()
         self.request = request
-        self.returns = deque(maxlen=request.get("window", 100))
-        self.reached = False
+        self.returns = RecentReturns(request)
         self.started = None
 
     def _on_training_start(self):
+        for position in range(self.training_env.num_envs):
+            self.returns.begin(position)
         self.started = time.monotonic()
 
     def _on_step(self):
         for position in self.locals["dones"].nonzero()[0]:
             # Monitor sits under the other wrappers, so these are raw returns of whole games.
             if episode := self.locals["infos"][position].get("episode"):
-                self.returns.append(episode["r"])
-                full = len(self.returns) == self.returns.maxlen
-                self.reached |= full and self.mean_return() >= self.request.get("target", math.inf)
+                self.returns.end(position, episode["r"])
+                self.returns.begin(position)
         late = time.monotonic() - self.started >= self.request.get("seconds", math.inf)
-        return not (self.reached or late)
-
-    def mean_return(self):
-        return sum(self.returns) / len(self.returns) if self.returns else None
+        return not (self.returns.reached or late)
 
 
 class SmallConvolutions(BaseFeaturesExtractor):
@@ -151,8 +148,8 @@ def main():
         "steps": model.num_timesteps,
         "train_seconds": seconds,
         "steps_per_second": model.num_timesteps / seconds,
-        "reached_target": bool(referee.reached),
-        "mean_return": referee.mean_return(),
+        "reached_target": referee.returns.reached,
+        "mean_return": referee.returns.mean,
     }
     print(json.dumps(result))
 
