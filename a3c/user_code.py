@@ -3,12 +3,14 @@
 import hashlib
 import importlib
 import importlib.util
+import inspect
 import os
 import re
 import sys
 import sysconfig
 import traceback
-from collections.abc import Iterable, Mapping, Sequence
+from annotationlib import Format
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import dropwhile, takewhile
 from pathlib import Path
 from types import ModuleType
@@ -35,6 +37,11 @@ class SourceFile(NamedTuple):
     module: str
     path: str
     text: bytes
+
+
+def signature(code: Callable[..., Any]) -> inspect.Signature:
+    """Its annotations may name things that are imported only for type checkers."""
+    return inspect.signature(code, annotation_format=Format.FORWARDREF)
 
 
 def require_main_guard() -> None:

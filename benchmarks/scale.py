@@ -80,14 +80,14 @@ def job_of(**values):
 class Remote:
     """A store whose answers are copies, as they are across processes."""
 
-    def __init__(self, store):
-        self._store = store
+    def __init__(self, store, worker=0):
+        self._store, self._worker = store, worker
 
     def join(self, *arguments):
-        return copy.deepcopy(self._store.join(*arguments))
+        return copy.deepcopy(self._store.join(*arguments, self._worker))
 
     def push(self, push):
-        return copy.deepcopy(self._store.push(push))
+        return copy.deepcopy(self._store.push(push._replace(worker=self._worker)))
 
     def keep_going(self):
         return True
@@ -98,7 +98,7 @@ def interleaved(values, workers):
     torch.set_num_threads(1)
     job = job_of(**values)
     store = ParameterStore(job.settings.run, job.settings.algorithm, learner=job.learner(None))
-    team = [Worker(job, Remote(store), (0, number + 1)) for number in range(workers)]
+    team = [Worker(job, Remote(store, number), (0, number + 1)) for number in range(workers)]
     while all(worker.work() for worker in team):
         pass
     progress = store.report()

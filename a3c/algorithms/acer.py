@@ -62,7 +62,7 @@ class ACER:
         ratios = (policy[chosen] / (behaviour[chosen] + _TINY)).reshape(taken.shape)
         targets = retrace(
             *(steps.rewards, taken, values, ratios, steps.terminated, steps.ended),
-            *(settings.gamma, settings.trace_lambda),
+            *(steps.gamma, settings.trace_lambda),
         )
 
         sampled = np.minimum(ratios, settings.max_rho) * (targets - values[:-1])

@@ -30,7 +30,7 @@ class ACKTR:
         with self._fisher.watching() as layers:
             seen = Assessment(self._replica.network, rollout)
         self._fisher.observe(layers, self._sampled_log_likelihood(seen), seen.tensor(rollout.valid))
-        advantages = seen.advantages(settings.gamma, settings.gae_lambda)
+        advantages = seen.advantages(rollout.gamma, settings.gae_lambda)
         loss, metrics = seen.loss(settings, advantages, errors=advantages)
 
         gradient = self._replica.gradient(loss)

@@ -25,12 +25,12 @@ class ActorCritic:
     def learn(self, rollout: Rollout) -> Iterator[Gradient]:
         settings = self._settings
         seen = Assessment(self._replica.network, rollout)
-        delta = td_errors(rollout.rewards, seen.values, rollout.terminated, settings.gamma)
+        delta = td_errors(rollout.rewards, seen.values, rollout.terminated, rollout.gamma)
         weights, self.carried["weight"] = discount_weights(
             rollout.ended,
             rollout.valid,
             self.carried["weight"],
-            settings.gamma if settings.discount_weight else 1.0,
+            rollout.gamma if settings.discount_weight else 1.0,
         )
         loss, metrics = seen.loss(settings, delta, delta, weights)
         yield Gradient(self._replica.gradient(loss), metrics)

@@ -37,6 +37,8 @@ class Assessment:
 
     def advantages(self, gamma: float, gae_lambda: float) -> np.ndarray:
         rollout = self._rollout
+        if rollout.reward_delay > 1:
+            gae_lambda = 1 - (1 - gae_lambda) / rollout.reward_delay
         return generalised_advantages(
             rollout.rewards, self.values, rollout.terminated, rollout.ended, gamma, gae_lambda
         )

@@ -78,8 +78,10 @@ class Experience:
     def sequences(self, length: int) -> Rollout:
         """One minibatch, with its rewards normalised like those of a fresh rollout."""
         numbers, _ = self.buffer.sample(max(1, self._settings.minibatch // length), self._rng)
-        steps = self.buffer.sequences(numbers, length)
-        return replace(steps, rewards=self._scale.apply(steps.rewards, steps.terminated))
+        steps, scale = self.buffer.sequences(numbers, length), self._scale
+        return replace(
+            steps, rewards=scale.apply(steps.rewards, steps.terminated), gamma=scale.gamma
+        )
 
     def transitions(self, batches: int, steps: int) -> Iterator[Transitions]:
         """This many minibatches, whose returns are of up to this many steps."""
@@ -98,15 +100,15 @@ class Experience:
             self.buffer.prioritise(batch.numbers, errors.abs().mean((0, 2)).cpu().numpy())
 
     def _gather(self, count: int, steps: int) -> Transitions:
-        buffer, settings = self.buffer, self._settings
+        buffer, settings, scale = self.buffer, self._settings, self._scale
         numbers, weights = buffer.sample(count, self._rng)
         windows = buffer.windows(numbers, steps)
         terminated = buffer.take("terminated", windows)
         returns, discounts, lengths = n_step_returns(
-            self._scale.apply(buffer.take("rewards", windows), terminated),
+            scale.apply(buffer.take("rewards", windows), terminated),
             terminated,
             terminated | buffer.take("truncated", windows),
-            settings.gamma,
+            scale.gamma,
         )
         columns = np.array([returns, discounts, weights / settings.minibatch], np.float32)
         return Transitions(

@@ -29,10 +29,10 @@ class IMPALA:
         )
         ratios = seen.array((seen.log_probability - behaviour).exp())
         errors, advantages = vtrace(
-            td_errors(rollout.rewards, seen.values, rollout.terminated, settings.gamma),
+            td_errors(rollout.rewards, seen.values, rollout.terminated, rollout.gamma),
             ratios,
             rollout.ended,
-            settings.gamma,
+            rollout.gamma,
             (settings.max_rho, settings.max_trace),
             settings.trace_lambda,
         )

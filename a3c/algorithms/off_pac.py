@@ -38,7 +38,7 @@ class OffPAC:
         v, w = head[used], self.carried["correction"][used]
         features = features.reshape(-1, valid.shape[1], len(v))
         values = features @ v.detach().cpu().numpy()
-        errors = td_errors(rollout.rewards, values, rollout.terminated, settings.gamma)
+        errors = td_errors(rollout.rewards, values, rollout.terminated, rollout.gamma)
 
         # A uniform policy's parameters are its action masks.
         actions, masks = network.tensors([rows(rollout.actions), rows(rollout.policies)])
@@ -46,7 +46,7 @@ class OffPAC:
         uniform = distribution.forward(torch.zeros_like(masks, dtype=torch.float32), masks)
         log_ratios = log_probability.detach() - distribution.score(uniform, actions)[0]
         ratios = log_ratios.exp().cpu().numpy().reshape(valid.shape)
-        ends, gamma = (rollout.terminated, rollout.ended), settings.gamma
+        ends, gamma = (rollout.terminated, rollout.ended), rollout.gamma
         moves = gtd(features, errors, ratios, *ends, valid, w, gamma, settings.trace_lambda)
 
         # Dividing by Σ x·x keeps this regression stable for features of any size.

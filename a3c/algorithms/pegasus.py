@@ -37,7 +37,7 @@ class Pegasus:
     def learn(self, rollout: Rollout) -> Iterator[Gradient]:
         """`rollout` holds the trials' episodes side by side."""
         settings, count = self._settings, len(self._directions)
-        discounts = settings.gamma ** np.arange(len(rollout.rewards))
+        discounts = rollout.gamma ** np.arange(len(rollout.rewards))
         returns = discounts @ (rollout.rewards * rollout.valid)
         along, against = returns.reshape(2, count, -1).mean(axis=2)
         slopes = (along - against) / (2 * settings.perturbation)

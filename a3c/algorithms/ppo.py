@@ -14,7 +14,7 @@ from a3c.algorithms.batches import batches
 from a3c.algorithms.contract import Gradient
 from a3c.algorithms.rollout import Rollout
 from a3c.networks.replica import Replica
-from a3c.settings.algorithms.ppo import PPOSettings
+from a3c.settings.algorithms.base import ClippedSettings
 
 
 def clipped_objective(ratio: Tensor, advantage: Tensor, clip_range: float) -> Tensor:
@@ -22,23 +22,31 @@ def clipped_objective(ratio: Tensor, advantage: Tensor, clip_range: float) -> Te
 
 
 class PPO:
-    def __init__(self, replica: Replica, settings: PPOSettings, rng: np.random.Generator) -> None:
+    def __init__(
+        self, replica: Replica, settings: ClippedSettings, rng: np.random.Generator
+    ) -> None:
         self._replica, self._settings, self._rng = replica, settings, rng
 
     def learn(self, rollout: Rollout) -> Iterator[Gradient]:
         if not rollout.has_signal:
             return
-        settings, network = self._settings, self._replica.network
         with torch.no_grad():
-            old = Assessment(network, rollout)
-        advantages = old.advantages(settings.gamma, settings.gae_lambda)
+            old = Assessment(self._replica.network, rollout)
+        advantages = old.advantages(rollout.gamma, self._settings.gae_lambda)
+        yield from self.epochs(self._settings.epochs, rollout, old, advantages)
+
+    def epochs(
+        self, count: int, rollout: Rollout, old: Assessment, advantages: np.ndarray
+    ) -> Iterator[Gradient]:
+        """`old` is the assessment by the policy that acted."""
+        settings, network = self._settings, self._replica.network
         targets = advantages + old.values[:-1]
         explained = explained_variance(advantages, targets, rollout.valid)
         if settings.normalise_advantages:
             advantages = standardised(advantages, rollout.valid)
         columns = [rollout.actions, old.array(old.log_probability), advantages, targets]
 
-        for _ in range(settings.epochs):
+        for _ in range(count):
             for batch in batches(network, rollout, columns, settings.minibatch, self._rng):
                 actions, old_log_probability, advantage, target = batch.columns
                 policy, value, _ = network.assess(batch.inputs, batch.memory)

@@ -22,7 +22,7 @@ class Reinforce:
         self._replica, self._settings = replica, settings
 
     def learn(self, rollout: Rollout) -> Iterator[Gradient]:
-        settings, gamma = self._settings, self._settings.gamma
+        settings, gamma = self._settings, rollout.gamma
         seen = Assessment(self._replica.network, rollout)
         baseline = seen.values * settings.baseline
         # What a time limit cut off is worth the baseline's guess.

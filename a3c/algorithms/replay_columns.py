@@ -1,12 +1,12 @@
 """What a row of the replay buffer holds, and whether this machine has room for them all."""
 
 import math
-import os
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 from gymnasium import spaces
 
 from a3c.envs.problem import Problem
@@ -57,7 +57,7 @@ def require_room(problem: Problem, settings: ExperienceSettings) -> None:
 
 
 def memory_bytes() -> int:
-    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    memory = psutil.virtual_memory().total
     for file in _LIMITS:
         with suppress(OSError, ValueError):
             memory = min(memory, int(Path(file).read_text()))

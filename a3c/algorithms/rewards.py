@@ -12,6 +12,37 @@ from a3c.maths.returns import running_returns, shifted_rewards
 from a3c.networks.weights import Statistics
 from a3c.settings.algorithms.base import AlgorithmSettings
 
+# With gamma=auto, the horizon 1 / (1 − γ) is this many episodes, and at least 200 steps.
+_HORIZON_EPISODES = 3
+_LEAST_GAMMA = 0.995
+
+
+def _least_gamma(settings: AlgorithmSettings) -> float:
+    """Rewards are sized under this one, so that a longer horizon does not shrink them."""
+    return _LEAST_GAMMA if settings.gamma == "auto" else settings.gamma
+
+
+def _episode_steps(known: Statistics) -> float:
+    """The mean between terminations, or the longest episode if a time limit comes first."""
+    return float(1 / max(known["return"].mean[2], 1 / known["length"].high))
+
+
+def _none_ends_early(known: Statistics) -> bool:
+    return "length" in known and known["length"].low >= known["length"].high
+
+
+def reward_delay(known: Statistics) -> int:
+    """The steps between rare rewards, in a task whose episodes all have one length; else 1.
+
+    Such episodes run in step, so values spread back by one rollout an episode. The
+    policy would settle on the nearest reward first.
+    """
+    changes = known.get("reward_changes")
+    if not (changes and changes.mean and _none_ends_early(known)):
+        return 1
+    # A reward that is alone makes two changes: to it, and back.
+    return round(float(min(2 / changes.mean - 1, known["length"].high)))
+
 
 class RewardScale(NamedTuple):
     """Turns every value V into (V − shift) / size, once `baseline` is taken from each reward."""
@@ -25,7 +56,9 @@ class RewardScale(NamedTuple):
 
     @classmethod
     def of(cls, known: Statistics, settings: AlgorithmSettings) -> Self:
-        gamma = settings.gamma
+        gamma = _least_gamma(settings)
+        if settings.gamma == "auto" and "length" in known:
+            gamma = max(gamma, 1 - 1 / (_HORIZON_EPISODES * _episode_steps(known)))
         if not settings.normalise_returns or settings.travel.scenarios:
             return cls(gamma)
         if "return" not in known:
@@ -33,8 +66,7 @@ class RewardScale(NamedTuple):
         _, mean_reward, termination_rate = known["return"].mean
         varies = known["return"].variance[1] > 1e-30 * mean_reward**2
         centres = settings.centre_values
-        length = known.get("length")
-        if centres and settings.centre_rewards and length and length.low >= length.high:
+        if centres and settings.centre_rewards and _none_ends_early(known):
             # No episode has terminated sooner than another, so a constant changes no choice.
             name, baseline, shift, has_signal = "centred_return", mean_reward, 0.0, varies
         else:
@@ -70,8 +102,10 @@ class RewardNormaliser:
             rollout = replace(rollout, rewards=np.sign(rollout.rewards))
         if settings.life_loss_ends_return:
             rollout = replace(rollout, terminated=rollout.terminated | rollout.life_lost)
-        if not settings.normalise_returns or settings.travel.scenarios:
-            return rollout, {}
+        if settings.travel.scenarios or not (
+            settings.normalise_returns or settings.gamma == "auto"
+        ):
+            return replace(rollout, gamma=_least_gamma(settings)), {}
         added = self._measure(rollout, statistics)
         # Counting this rollout in keeps the very first reward from being divided by nothing.
         known = {name: merge(statistics.get(name), one) for name, one in added.items()}
@@ -80,11 +114,13 @@ class RewardNormaliser:
             rollout,
             rewards=scale.apply(rollout.rewards, rollout.terminated),
             raw_rewards=rollout.rewards,
+            gamma=scale.gamma,
+            reward_delay=reward_delay(known),
             has_signal=scale.has_signal,
         ), added
 
     def _measure(self, rollout: Rollout, statistics: Statistics) -> Statistics:
-        gamma, valid = self._settings.gamma, rollout.valid
+        gamma, valid = _least_gamma(self._settings), rollout.valid
         rewards, terminated = rollout.rewards[valid], rollout.terminated[valid]
         mean, so_far = moments_of(rewards).mean, statistics.get("return")
         if so_far:
@@ -101,6 +137,9 @@ class RewardNormaliser:
             # From the shortest episode that terminated to the longest of any.
             "length": Extremes(lengths[terminated].min(initial=math.inf), lengths.max()),
         }
+        if self._settings.max_stretch > 1:
+            in_order = rollout.rewards.T[valid.T]
+            added["reward_changes"] = moments_of(in_order != np.roll(in_order, 1))
         if math.isfinite(self._settings.largest_value):
             for name, values in (
                 ("return", np.r_[returns, rewards]),

@@ -29,6 +29,10 @@ class Rollout:
     valid: np.ndarray  # [T, N]
     # [T, N]: the rewards before they were normalised, if they were.
     raw_rewards: np.ndarray | None = field(default=None, kw_only=True)
+    # The discount that goes with `rewards`: `settings.gamma`, or what `auto` now stands for.
+    gamma: float = field(default=0.99, kw_only=True)
+    # The steps between rewards, where they are rare. A trace should reach back this far.
+    reward_delay: int = field(default=1, kw_only=True)
     # False while the run's rewards have told it nothing. Adam and standardised advantages would
     # blow the remaining noise up into full steps, which kill ReLUs before any reward comes.
     has_signal: bool = field(default=True, kw_only=True)
@@ -81,5 +85,7 @@ def side_by_side(rollouts: Sequence[Rollout]) -> Rollout:
         column("life_lost"),
         column("valid") & (left > 0),
         raw_rewards=None if rollouts[0].raw_rewards is None else column("raw_rewards"),
+        gamma=max(rollout.gamma for rollout in rollouts),
+        reward_delay=max(rollout.reward_delay for rollout in rollouts),
         has_signal=any(rollout.has_signal for rollout in rollouts),
     )

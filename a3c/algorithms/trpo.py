@@ -32,7 +32,7 @@ class TRPO:
             return
         settings, network = self._settings, self._replica.network
         old = Assessment(network, rollout)
-        advantages = old.advantages(settings.gamma, settings.gae_lambda)
+        advantages = old.advantages(rollout.gamma, settings.gae_lambda)
         yield self._policy_step(rollout, old, standardised(advantages, rollout.valid))
 
         targets = advantages + old.values[:-1]

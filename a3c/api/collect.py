@@ -26,9 +26,9 @@ class CollectResult:
 def collect(
     target: Any,
     *,
-    policy: Place = "uniform",
+    policy: "Place" = "uniform",
     episodes: int = 1000,
-    out: Place | None = None,
+    out: "Place | None" = None,
     seed: int | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,

@@ -19,6 +19,7 @@ from a3c.runtime.shipment import Shipment
 from a3c.runtime.template import can_fork
 from a3c.settings.algorithms.experience import ExperienceSettings
 from a3c.storage import Location
+from a3c.training.buffer import require_rollout_fits
 from a3c.training.checkpoint import Checkpoint
 from a3c.training.driver import Driver
 from a3c.training.failures import fatal
@@ -39,7 +40,7 @@ class TrainResult:
     steps: int
     updates: int
     episodes: int
-    mean_return: float | None  # of the last episodes; None if none has ended
+    mean_return: float | None  # of the last episodes; None until the first ones have all ended
     reached_target: bool
     # These three are of this call alone.
     train_seconds: float
@@ -49,6 +50,8 @@ class TrainResult:
     needs_trust: bool
     # What `load_learner` reads, where an evaluation's candidate ran and left no checkpoints.
     learner: str | None = None
+    # What to try, if the run has learned nothing or has stopped improving.
+    advice: str | None = None
 
     @classmethod
     def of(cls, run: Location, progress: Progress, began_at: float, needs_trust: bool) -> Self:
@@ -63,6 +66,7 @@ class TrainResult:
             total_seconds=time.monotonic() - began_at,
             steps_per_second=progress.steps_per_second,
             needs_trust=needs_trust,
+            advice=progress.plateau.advice if progress.plateau else None,
         )
 
 
@@ -94,6 +98,8 @@ def launch(
         job = replace(job, log=folder.log)
     if isinstance(job.settings.algorithm, ExperienceSettings):
         require_room(job.problem, job.settings.algorithm)
+    if (length := job.settings.algorithm.rollout) != "episode":
+        require_rollout_fits(job.problem, job.copies, length)
     if job.settings.learning_code:
         _try_out_own_code(job, start)
     with _driver(job, start, call.address) as driver, writing, deferred_signals() as interrupted:

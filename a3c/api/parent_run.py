@@ -22,7 +22,7 @@ def with_network_of(parent: RunFolder, order: Order) -> dict[str, Any]:
     parent.require_trust([name for name in stored.code if name not in replaced], order.trust_code)
     network = stored.model_dump(include=NetworkSettings.model_fields.keys() - {"precision"})
     # Any other difference shows in the shapes of the weights.
-    for key in {"activation", "normalise_observations"} & changes.keys():
+    for key in {"activation", "layer_norm", "normalise_observations"} & changes.keys():
         if changes[key] != network[key]:
             raise InputError(f"{parent.location} was trained with {key}={network[key]}. Keep that.")
     algo = str(values.get("algo", "a3c"))

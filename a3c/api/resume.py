@@ -10,7 +10,8 @@ from a3c import user_code
 from a3c.api.launch import Call, TrainResult, launch
 from a3c.api.targets import Request
 from a3c.api.task_change import Change, change_between
-from a3c.envs.probe import probe
+from a3c.api.train import resolve
+from a3c.envs.probe import Probe, probe
 from a3c.envs.source import find_environment
 from a3c.errors import InputError, suggest
 from a3c.runtime.session import head_start
@@ -21,6 +22,7 @@ from a3c.training.claim import claimed
 from a3c.training.job import Job
 from a3c.training.loop import Callback
 from a3c.training.run_folder import Place, RunFolder
+from a3c.training.sizing import SIZE_KEYS
 from a3c.training.task_code import code_digest
 
 logger = logging.getLogger(__name__)
@@ -81,12 +83,16 @@ def resume_run(
         with head_start(settings.run.workers, call.address):
             folder.require_trust([one for one in settings.code if one not in objects], trust_code)
             source = find_environment(settings.environment, objects)
-            if probe(source, settings.environment.action_masks).problem != folder.problem:
+            probed = probe(source, settings.environment.action_masks)
+            if probed.problem != folder.problem:
                 raise InputError(
                     f"The environment's spaces or masks are not those that {folder.location} began "
                     f"with. Start a new run, with `a3c train … --from {folder.location}`."
                 )
             code = user_code.gather(settings.learning_code, objects)
+            folder.sized &= not changes.keys() & SIZE_KEYS
+            if folder.sized:
+                settings = folder.settings = _resized(settings, probed, code)
             job = Job(settings, folder.problem, source, code, call=folder.calls)
             digest = code_digest(settings.environment) or folder.code_digest
             change = change_between(before, settings, folder.code_digest not in (None, digest))
@@ -117,6 +123,20 @@ def _changed(
                 f"`a3c train … --from {folder.location}` if the network is the same."
             )
     return resolved
+
+
+def _resized(settings: TrainingSettings, probed: Probe, code: user_code.Code) -> TrainingSettings:
+    """Rollouts that were made small for a small budget grow with it."""
+    values = settings.values()
+    free = {key: value for key, value in values.items() if key not in SIZE_KEYS}
+    fresh = resolve(free, probed, code).values()
+    if _batch(fresh) <= _batch(values):
+        return settings
+    return TrainingSettings.parse(values | {key: fresh[key] for key in SIZE_KEYS})
+
+
+def _batch(values: dict[str, Any]) -> int:
+    return values["environments"] * (1 if values["rollout"] == "episode" else values["rollout"])
 
 
 @contextmanager

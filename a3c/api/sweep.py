@@ -62,7 +62,7 @@ def sweep(
     address: str | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
-    callback: StatusCallback | None = None,
+    callback: "StatusCallback | None" = None,
 ) -> SweepResult:
     """Search settings, and keep the runs and the winner's settings file in the folder `out`.
 

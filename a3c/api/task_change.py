@@ -22,7 +22,8 @@ class Change:
     def of(self, checkpoint: Checkpoint) -> Checkpoint:
         """The checkpoint without that."""
         if self.returns:
-            tally = replace(checkpoint.tally, recent_returns=[], recent_lengths=[])
+            tally = checkpoint.tally
+            tally = replace(tally, recent_returns=[], recent_lengths=[], task_began=tally.steps)
             checkpoint = replace(checkpoint, tally=tally, score=None)
         if not (replay := checkpoint.replay):
             return checkpoint

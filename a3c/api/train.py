@@ -39,8 +39,8 @@ def train(
     from_run: str | os.PathLike[str] | None = None,
     settings: Mapping[str, Any] | None = None,
     trust_code: bool = False,
-    callback: Callback | None = None,
-) -> TrainResult:
+    callback: "Callback | None" = None,
+) -> "TrainResult":
     """Train an agent, and keep the run in the folder `out`.
 
     `target` is a preset, a YAML file, a Gymnasium id, `file.py:Name`, `module:Name`, an
@@ -84,6 +84,7 @@ def start_run(order: Order, location: Location, call: Call) -> TrainResult:
     from a3c.envs.source import find_environment
     from a3c.training.job import Job
     from a3c.training.run_folder import RunFolder, require_unused
+    from a3c.training.sizing import SIZE_KEYS
 
     require_unused(location)
     parent = RunFolder.open(order.parent) if order.parent else None
@@ -95,6 +96,7 @@ def start_run(order: Order, location: Location, call: Call) -> TrainResult:
     job = Job(settings, probed.problem, source, code)
     start = start_from(parent, job) if parent else None
     folder = RunFolder(location, settings, probed.problem)
+    folder.sized = not values.keys() & SIZE_KEYS
     if parent:
         folder.began["from"] = str(parent.location)
     return launch(job, start, folder, folder.created(start), call)
@@ -102,14 +104,11 @@ def start_run(order: Order, location: Location, call: Call) -> TrainResult:
 
 def resolve(values: dict[str, Any], probed: Probe, code: user_code.Code) -> TrainingSettings:
     """Fill in the defaults that depend on the environment."""
-    from a3c.training.buffer import require_rollout_fits
+    from a3c.training.sizing import rollout_size
 
     given = TrainingSettings.parse(values)
-    # A timing must not decide anything in a run that has to be reproducible.
-    measured = probed.usual_copies if given.run.workers == 0 else probed.affordable_copies
-    usual = min(measured, given.algorithm.most_environments or measured)
-    copies = given.environment.environments or usual
-    traits = probed.problem.traits(copies)
+    copies, batch = rollout_size(given, probed)
+    traits = replace(probed.problem.traits(copies), batch_steps=batch)
     steps = given.run.steps
     if steps is None and given.run.seconds is None:
         steps = 10_000_000 if traits.images else 2_000_000
@@ -119,8 +118,6 @@ def resolve(values: dict[str, Any], probed: Probe, code: user_code.Code) -> Trai
         values = {"return_window": 20, "eval_episodes": 10} | values
     algorithm = with_defaults(given.run.algo, algorithms_share(values), traits, code)
     if "decay_steps" not in algorithm.model_fields_set:
-        algorithm = algorithm.model_copy(update={"decay_steps": steps})
+        algorithm = algorithm.model_copy(update={"decay_steps": "budget"})
     probed.problem.require_fit(algorithm)
-    if algorithm.rollout != "episode":
-        require_rollout_fits(probed.problem, copies, algorithm.rollout)
     return replace(TrainingSettings.parse(values | filled), algorithm=algorithm)

@@ -26,7 +26,7 @@ MAX_SEEDS = 10_000
 @dataclass(frozen=True)
 class SeedsResult:
     run: str  # the folder that holds the runs
-    runs: list[TrainResult]
+    runs: list["TrainResult"]
     comparison: Comparison | None  # None if the runs have no return yet
     mean_return: float | None  # the interquartile mean of the runs', if each has one
     reached_target: bool  # in every run
@@ -45,7 +45,7 @@ def train_seeds(
     *,
     out: str | os.PathLike[str] | None = None,
     address: str | None = None,
-    callback: StatusCallback | None = None,
+    callback: "StatusCallback | None" = None,
     **options: Any,
 ) -> SeedsResult:
     """`train` with `seeds` seeds side by side, counted from `seed`, each in a folder in `out`.

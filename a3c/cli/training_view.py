@@ -32,6 +32,7 @@ def _describe(progress: Progress) -> str:
     return (
         f"{progress.steps:,} steps   {progress.steps_per_second:,.0f} steps/s   "
         f"return {_number(progress.mean_return)}   "
+        + (f"no gain since step {progress.plateau.since:,}   " if progress.plateau else "")
         + (f"at most {timedelta(seconds=math.ceil(left))} left" if math.isfinite(left) else "")
     )
 
@@ -44,6 +45,8 @@ def _summary(result: TrainResult) -> str:
         next_steps = f"  a3c.load_learner({result.learner!r}{', trust_code=True' * bool(trust)})\n"
     if not result.episodes:
         next_steps = f"{_NO_EPISODE}\n\n{next_steps}"
+    if result.advice:
+        next_steps = f"{result.advice}\n\n{next_steps}"
     return (
         f"{'Reached the target' if result.reached_target else 'Done'}: "
         f"mean return {_number(result.mean_return)} after {result.steps:,} steps, "

@@ -3,4 +3,3 @@ target_return: -200
 steps: 3000000
 algorithms:
   trpo: {gamma: 0.95, gae_lambda: 0.9}
-  ppo: {gamma: 0.95, gae_lambda: 0.9}

@@ -1,6 +1,5 @@
 """Gymnasium's rules, as far as training relies on them. Each slip is refused by name."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import NormalizeObservation, NormalizeReward
 
+from a3c import user_code
 from a3c.envs.masks import MASK_KEY, MaskSource, flat_mask
 from a3c.envs.spaces import leaves, pick, width
 from a3c.errors import InputError, suggest
@@ -16,7 +16,7 @@ from a3c.errors import InputError, suggest
 
 def check_call(name: str, maker: Callable, arguments: Mapping[str, Any], advice: str) -> None:
     """`advice` says how to give an argument that is missing."""
-    signature = inspect.signature(maker)
+    signature = user_code.signature(maker)
     for key in arguments:
         if not takes(maker, key):
             hint = suggest(key, signature.parameters) if signature.parameters else "Leave it out."
@@ -28,7 +28,7 @@ def check_call(name: str, maker: Callable, arguments: Mapping[str, Any], advice:
 
 
 def takes(maker: Callable, argument: str) -> bool:
-    parameters = inspect.signature(maker).parameters
+    parameters = user_code.signature(maker).parameters
     return argument in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
@@ -48,7 +48,7 @@ def check_made(name: str, environment: gym.Env) -> None:
 
 def checked_reset(name: str, environment: gym.Env) -> tuple[Any, dict[str, Any]]:
     try:
-        inspect.signature(environment.unwrapped.reset).bind(seed=0, options=None)
+        user_code.signature(environment.unwrapped.reset).bind(seed=0, options=None)
     except TypeError:
         raise InputError(f"{name}: write reset(self, *, seed=None, options=None).") from None
     result: Any = environment.reset(seed=0)

@@ -36,6 +36,7 @@ class Probe:
     # Copies for one worker: the usual number, and as many of those as the measured time allows.
     usual_copies: int
     affordable_copies: int
+    step_seconds: float = 0.0  # of one copy; 0 where the copies step as one
 
 
 def probe(source: EnvironmentSource, action_masks: bool = True) -> Probe:
@@ -71,9 +72,8 @@ def _probe(source: EnvironmentSource, action_masks: bool) -> Probe:
         return Probe(problem, _VECTORISED_COPIES, _VECTORISED_COPIES)
     affordable = min(_STEP_BUDGET_SECONDS / step_seconds, _START_BUDGET_SECONDS / start_seconds)
     # A power of two, so that the noise of one timing rarely changes the answer.
-    return Probe(
-        problem, _USUAL_COPIES, min(_USUAL_COPIES, 2 ** int(math.log2(max(1, affordable))))
-    )
+    copies = min(_USUAL_COPIES, 2 ** int(math.log2(max(1, affordable))))
+    return Probe(problem, _USUAL_COPIES, copies, step_seconds)
 
 
 def _check_arguments(source: EnvironmentSource) -> None:

@@ -2,7 +2,6 @@
 
 import importlib
 import importlib.util
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -47,7 +46,7 @@ class EnvironmentSource:
     @property
     def defaults(self) -> dict[str, Any]:
         """Of the arguments that it names."""
-        parameters = {} if self.atari else inspect.signature(self.creator).parameters
+        parameters = {} if self.atari else user_code.signature(self.creator).parameters
         return {name: parameter.default for name, parameter in parameters.items()}
 
     @property

@@ -9,6 +9,7 @@ from typing import Any
 from a3c.credentials import without_secrets
 from a3c.storage import Location
 from a3c.training.run_folder import RunFolder, is_run
+from a3c.training.sizing import SIZE_KEYS
 
 # Deep enough for a folder of sweeps: sweep/trial/seed.
 _DEPTH = 3
@@ -51,7 +52,10 @@ def assignments(values: Mapping[str, Any]) -> str:
 def _setup(run: RunFolder) -> dict[str, Any]:
     values = run.settings.values()
     values |= {f"env.{name}": value for name, value in values.pop("env").items()}
-    for key in run.began.keys() - _INCIDENTAL - _BUDGET:
+    # Sizes that a3c chose follow a timing, and may differ between the seeds of one set-up.
+    chosen = SIZE_KEYS if run.sized else frozenset()
+    values |= dict.fromkeys(chosen, "auto")
+    for key in run.began.keys() - _INCIDENTAL - _BUDGET - chosen:
         values[key if key == "from" else f"first.{key}"] = run.began[key]
     return without_secrets({key: values[key] for key in values if key not in _INCIDENTAL})
 

@@ -23,6 +23,7 @@ class Trunk(nn.Module):
         with torch.no_grad():
             self.width: int = encoder(example).shape[1]
         self.dense = nn.ModuleList()
+        self._normalises = settings.layer_norm
         for width in hidden:
             self.dense.append(initialised(nn.Linear(self.width, width)))
             self.width = width
@@ -46,7 +47,10 @@ class Trunk(nn.Module):
             weight = layer.weight
             if features.dtype is not weight.dtype:
                 features = features.to(weight.dtype)
-            features = self._activation(nn.functional.linear(features, weight, layer.bias))
+            features = nn.functional.linear(features, weight, layer.bias)
+            if self._normalises:
+                features = torch.layer_norm(features, (layer.out_features,))
+            features = self._activation(features)
         features = features.float()
         if self.lstm is None:
             return features, memory

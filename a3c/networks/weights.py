@@ -18,6 +18,7 @@ class Weights:
     parameters: np.ndarray  # flat, float32
     statistics: Statistics  # of the normalisers
     version: int = 0  # the number of updates behind these parameters
+    progress: float = 0.0  # the share of the run's schedule that has passed
 
 
 def require_same_layout(stored: Layout, wanted: Layout, holder: str) -> None:

@@ -4,6 +4,7 @@ import io
 import os
 import pickle
 import sys
+from annotationlib import Format, get_annotations
 from collections.abc import Callable
 from operator import attrgetter
 from pathlib import Path
@@ -67,6 +68,8 @@ class _Packer(cloudpickle.Pickler):
                     return _of_script, (value.__qualname__,)
                 if vars(sys.modules["__main__"]).get(name := value.__qualname__) is value:
                     self.definitions[name] = value
+            if isinstance(value, FunctionType):
+                _settle_annotations(value)
         elif generators.is_generator(value):
             self.generators.append(value)
         return super().reducer_override(value)
@@ -80,6 +83,14 @@ class _Unpacker(pickle.Unpickler):
     def persistent_load(self, marked: tuple[type, bytes]) -> Any:
         kind, path = marked
         return kind(self._find(os.fsdecode(path)))
+
+
+def _settle_annotations(function: FunctionType) -> None:
+    """cloudpickle evaluates them, and fails on a name that only type checkers know."""
+    try:
+        get_annotations(function)
+    except NameError:
+        function.__annotations__ = get_annotations(function, format=Format.STRING)
 
 
 def _of_script(name: str) -> Any:

@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 # Large ones it shares without a copy.
 INLINE_BYTES = 100_000
 _MOST_LEARNER_THREADS = 8
+# A worker that is stepping speaks every second, however long its episodes are.
+_STUCK_SECONDS = 2.0
 
 
 @dataclass
@@ -89,7 +91,8 @@ class ParameterServer:
         for contact in self._contacts.values():
             contact.silence = max(0.0, self._reported_at - contact.heard_at)
         self._reported_at = time.monotonic()
-        self._store.keep(self._contacts.keys())
+        stuck = [n for n, contact in self._contacts.items() if contact.silence > _STUCK_SECONDS]
+        self._store.keep(self._contacts.keys(), stuck)
         return self._store.report(), self._contacts
 
     def checkpoint(self, replay_from: int) -> Checkpoint | None:
@@ -141,7 +144,9 @@ class BarrierServer(ParameterServer):
         joined = {serial for serial, contact in self._contacts.items() if contact.joined}
         if not self._arrived or (joined - self._arrived.keys() and not self._store.finished()):
             return
-        arrived, self._arrived = self._arrived, {}
+        # A rollout's later gradients go first, so that all workers collect at the same time.
+        later = [serial for serial, (push, _) in self._arrived.items() if not push.steps]
+        arrived = {serial: self._arrived.pop(serial) for serial in later or list(self._arrived)}
         try:
             weights = self._store.push(*(push for push, _ in arrived.values()))
         except Exception as error:

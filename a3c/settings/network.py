@@ -31,6 +31,7 @@ class NetworkSettings(Settings):
         (128, 128), max_length=32, description="Widths of the dense layers."
     )
     activation: Literal["relu", "tanh"] = Field("relu", description="After each dense layer.")
+    layer_norm: bool = Field(False, description="Normalise each dense layer's outputs first.")
     convolutions: Literal["a3c", "nature"] = Field(
         "a3c", description="For images: the A3C paper's two layers, or the Nature DQN's three."
     )

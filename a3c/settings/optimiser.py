@@ -8,15 +8,18 @@ from a3c.settings.base import Settings
 
 
 class OptimiserSettings(Settings):
-    optimiser: Literal["adam", "rmsprop", "sgd"] = Field(
+    optimiser: Literal["soap", "adam", "rmsprop", "sgd"] = Field(
         "adam", description="Shared by all workers."
     )
     learning_rate: PositiveFloat = Field(2e-3, description="At the start of the run.")
-    decay_steps: PositiveInt | None = Field(
-        None, description="The rate falls linearly over these steps; by default the run's `steps`."
+    decay_steps: PositiveInt | Literal["budget"] | None = Field(
+        None, description="The rate falls linearly over these steps, or over the run's `budget`."
     )
     final_rate_share: float = Field(
         0.1, ge=0, le=1, description="The share of the rate that is left after the decay."
+    )
+    settling_steps: PositiveInt | None = Field(
+        None, description="The rate is also divided by √(1 + steps / this), whatever the budget."
     )
     warmup_updates: NonNegativeInt = Field(
         0, description="The rate rises linearly over these first updates."
@@ -33,7 +36,7 @@ class OptimiserSettings(Settings):
         64, description="A gradient that is more updates old than this is dropped."
     )
 
-    def rate_at(self, steps: int, updates: int) -> float:
-        decayed = min(1.0, steps / self.decay_steps) if self.decay_steps else 0.0
+    def rate_at(self, progress: float, steps: int, updates: int) -> float:
+        settled = (1 + steps / self.settling_steps) ** -0.5 if self.settling_steps else 1.0
         warmed = min(1.0, (updates + 1) / (self.warmup_updates + 1))
-        return self.learning_rate * warmed * (1 - decayed * (1 - self.final_rate_share))
+        return self.learning_rate * warmed * settled * (1 - progress * (1 - self.final_rate_share))

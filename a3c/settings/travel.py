@@ -32,3 +32,5 @@ class Traits:
     atari: bool = False
     environments: int = 1
     observation_bytes: int = 1
+    # The steps in one worker's rollout that the budget and the simulator's speed allow.
+    batch_steps: int = 64

@@ -28,6 +28,7 @@ class Tally:
     episodes: int = 0
     dropped_updates: int = 0  # not finite
     stale_updates: int = 0
+    task_began: int = 0  # the step at which `resume` last changed the task
     recent_returns: list[float] = field(default_factory=list)
     recent_lengths: list[int] = field(default_factory=list)
 
@@ -52,6 +53,8 @@ class Checkpoint:
     # A central learner's own arrays, and its replay buffer.
     carried: dict[str, np.ndarray] = field(default_factory=dict)
     replay: Segment | None = None
+    # SOAP's, in which `optimiser` is then expressed.
+    eigenbases: dict[str, np.ndarray] = field(default_factory=dict)
 
     def release_rows(self) -> None:
         """Once a learner has its own copy of the replay buffer, which may fill much of memory."""
@@ -74,6 +77,7 @@ def encode(checkpoint: Checkpoint) -> bytes:
         for part, values in moments._asdict().items():
             tensors[f"statistics/{name}/{part}"] = np.array(values, np.float64, order="C")
     replay = checkpoint.replay
+    tensors |= with_prefix(checkpoint.eigenbases, "eigenbases/")
     tensors |= with_prefix(checkpoint.carried, "carried/")
     tensors |= with_prefix(replay.columns if replay else {}, "replay/")
     described = {
@@ -123,6 +127,7 @@ def _assemble(tensors: dict[str, np.ndarray], described: dict) -> Checkpoint:
         described["score"],
         under(tensors, "carried/"),
         Segment(span[0], span[1], span[2], under(tensors, "replay/")) if span else None,
+        under(tensors, "eigenbases/"),
     )
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 # A longer episode counts as it stands, since it would hold back all later ones for ever.
 MAX_EPISODE_STEPS = 100_000
+_FAR = 10  # rollouts of each worker
 
 
 class Episode(NamedTuple):
@@ -82,26 +83,35 @@ class CohortQueue:
     def __init__(self) -> None:
         self._waiting: OrderedDict[tuple[int, int], list[Episode] | None] = OrderedDict()
         self._rollouts: dict[int, int] = {}
+        # The number of rollouts of all workers, in all and as each one's last came.
+        self._clock = 0
+        self._heard_at: dict[int, int] = {}
 
     def join(self, worker: int) -> None:
         """A worker begins its first rollout, in place of any earlier one of this number."""
         self.keep(self._rollouts.keys() - {worker})
-        self._rollouts[worker] = 0
+        self._rollouts[worker], self._heard_at[worker] = 0, self._clock
         self._waiting[worker, 0] = None
 
     def keep(self, workers: Container[int]) -> None:
         """Stop waiting for any but these."""
         for lost in [worker for worker in self._rollouts if worker not in workers]:
-            del self._rollouts[lost]
-            for key in [key for key in self._waiting if key[0] == lost]:
-                del self._waiting[key]
+            del self._rollouts[lost], self._heard_at[lost]
+            self._drop(lost)
+
+    def pass_over(self, worker: int) -> None:
+        """It is stuck in a step. Once the others are far ahead, stop waiting for its episodes."""
+        if self._clock - self._heard_at.get(worker, self._clock) > _FAR * len(self._rollouts):
+            self._drop(worker)
 
     def add(self, worker: int, cohorts: Cohorts) -> list[Episode]:
         """A worker has ended one rollout and begins the next. Gives the episodes that now count."""
         if worker not in self._rollouts:
             return []
         for number, episodes in cohorts.items():
-            self._waiting[worker, number] = episodes
+            if (worker, number) in self._waiting:
+                self._waiting[worker, number] = episodes
+        self._heard_at[worker] = self._clock = self._clock + 1
         self._rollouts[worker] += 1
         self._waiting[worker, self._rollouts[worker]] = None
         counted: list[Episode] = []
@@ -109,3 +119,7 @@ class CohortQueue:
             counted += oldest
             self._waiting.popitem(last=False)
         return counted
+
+    def _drop(self, worker: int) -> None:
+        for key in [key for key in self._waiting if key[0] == worker]:
+            del self._waiting[key]

@@ -59,9 +59,15 @@ class Collector:
         self._needs_reset = True
 
     def collect(
-        self, length: int | Literal["episode"], keep_going: Callable[[], bool] = lambda: True
+        self,
+        length: int | Literal["episode"],
+        keep_going: Callable[[], bool] = lambda: True,
+        least: float = np.inf,
     ) -> Collected | None:
-        """`length` real steps of each environment, on average; None if told to give up."""
+        """`length` real steps of each environment, on average; None if told to give up.
+
+        After `least` steps it stops sooner, where all of their episodes end together.
+        """
         environments, buffer, actor = self._environments, self._buffer, self._actor
         buffer.restart()
         started = time.perf_counter()
@@ -95,6 +101,8 @@ class Collector:
             steps += int(np.count_nonzero(valid))
             ended = (outcome.terminated | outcome.truncated) & valid
             self._ended = self._ended | ended if whole_episodes else ended
+            if buffer.rows >= least and ended.all():
+                break
         rollout = buffer.rollout(memory_before, np.array(policies))
         episodes = int(np.count_nonzero(rollout.ended & rollout.valid))
         return Collected(rollout, steps, episodes, environment_seconds)

@@ -14,10 +14,11 @@ from a3c.algorithms import make_algorithm
 from a3c.algorithms.rollout import Rollout
 from a3c.envs.problem import Problem
 from a3c.envs.spaces import LEAF_SPACES
+from a3c.envs.torch_settings import standard_torch
 from a3c.envs.vector import Outcome
 from a3c.errors import InputError
 from a3c.networks.inputs import Inputs
-from a3c.networks.replica import Replica, one_thread
+from a3c.networks.replica import Replica
 from a3c.networks.weights import Weights, require_same_layout
 from a3c.settings.algorithms import settings_class, with_defaults
 from a3c.settings.run import RunSettings
@@ -38,6 +39,7 @@ _REMEMBERED = 10_000
 # One pass through the network for this many costs little more than for one.
 _FEW_STATES = 128
 _RUNNING_RETURN = "running_return"
+_VISITS = "novelty.visits"
 
 
 class AlgorithmLearner:
@@ -68,8 +70,11 @@ class AlgorithmLearner:
         # A step that `update_every` holds back moves the memory at once, and is observed later.
         self.remember = self._move_memory if self._settings.lstm else None
 
-        replica = Replica(self.problem, self._settings, int(rng.integers(2**63)), code=code)
-        own = make_algorithm(algorithm, replica, self._settings, rng, code) if learning else None
+        with standard_torch():
+            replica = Replica(self.problem, self._settings, int(rng.integers(2**63)), code=code)
+            own = (
+                make_algorithm(algorithm, replica, self._settings, rng, code) if learning else None
+            )
         central = own is not None and self._settings.travel.payload == "experience"
         self._replica = replica
         # What users meet while Off-PAC learns is its behaviour, and not the policy that it learns.
@@ -102,16 +107,23 @@ class AlgorithmLearner:
         folder.require_trust(
             stored.learning_code if learning else stored.algorithm.code, trust_code
         )
-        values = stored.algorithm.model_dump() | stored.algorithm.for_replay() | settings
+        best = replace(folder.checkpoint("best"), replay=None)
+        values = stored.algorithm.model_dump() | stored.algorithm.for_replay()
+        if values["decay_steps"] == "budget":
+            # A replay has no budget, so the schedule goes on as it was in the run.
+            values["decay_steps"] = stored.run.steps or max(1, best.tally.steps)
+        if values["optimiser"] == "soap" and "normalise_advantages" in values:
+            # One episode may be too short to standardise over.
+            values["normalise_advantages"] = False
         learner = cls(
             problem.observation_space,
             problem.action_space,
             rng,
             stored.run.algo,
             learning=learning,
-            **values,
+            **values | settings,
         )
-        learner._start_from(replace(folder.checkpoint("best"), replay=None), str(folder.location))
+        learner._start_from(best, str(folder.location))
         return learner
 
     def probabilities(self, observation: Any, available: Any = None) -> np.ndarray:
@@ -150,7 +162,7 @@ class AlgorithmLearner:
         rows = observations.astype(self.problem.observation_space.dtype)
         masks = None if available is None else available.copy()
         inputs = Inputs([rows], masks, np.zeros(len(rows), bool))
-        with one_thread():
+        with standard_torch():
             return self._actor.distribution.describe(self._actor.policy(inputs, self._memory)[0])
 
     def log_densities(
@@ -170,7 +182,7 @@ class AlgorithmLearner:
         if not self._learning:
             return
         self._pending.append(KeptStep(step))
-        if len(self._pending) == self._length or (ended and self._length == "episode"):
+        if ended if self._length == "episode" else len(self._pending) >= self._length:
             self._update()
 
     def snapshot(self) -> Any:
@@ -215,11 +227,14 @@ class AlgorithmLearner:
     def _carried(self) -> dict[str, np.ndarray]:
         """What a worker would hold, which is in no checkpoint."""
         packer = self._packer
-        return carried_by(packer.algorithm) | {_RUNNING_RETURN: packer.rewards.running_return}
+        carried = carried_by(packer.algorithm) | {_RUNNING_RETURN: packer.rewards.running_return}
+        return carried | ({_VISITS: packer.novelty.visits.copy()} if packer.novelty else {})
 
     def _carry(self, carried: dict[str, np.ndarray]) -> None:
         own = dict(carried)
         self._packer.rewards.running_return = own.pop(_RUNNING_RETURN)
+        if (visits := own.pop(_VISITS, None)) is not None and self._packer.novelty:
+            self._packer.novelty.visits = visits.copy()
         restore_carried(self._packer.algorithm, own)
 
     def _described(self, observation: Any, available: Any) -> np.ndarray:
@@ -247,10 +262,16 @@ class AlgorithmLearner:
 
     def _update(self) -> None:
         steps, self._pending = self._pending, []
-        with one_thread():
-            payload, statistics = self._packer.pack(self._rollout(steps))
-            push = Push(payload, statistics, self._replica.version, len(steps), 0, None, {})
-            self._take(self._store.push(push))
+        with standard_torch():
+            weights = self._weights
+            payloads, statistics = self._packer.pack(self._rollout(steps), None, weights.progress)
+            count = len(steps)
+            for payload in payloads:
+                push = Push(payload, statistics, weights.version, count, 0, None, {})
+                weights = self._store.push(push) or weights
+                self._replica.move(weights.parameters)
+                statistics, count = {}, 0
+            self._take(weights)
         self._memory_before = self._memory
         # Nobody reads the store's metrics here, and they must not pile up.
         self._pushes += 1
@@ -285,4 +306,5 @@ class AlgorithmLearner:
     def _take(self, weights: Weights | None) -> None:
         assert weights is not None
         self._replica.load(weights)
-        self._known, self._saved = {}, None
+        self._length = self._packer.rollout_length
+        self._weights, self._known, self._saved = weights, {}, None

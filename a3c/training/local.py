@@ -11,6 +11,7 @@ from a3c.networks.weights import Layout, Weights
 from a3c.training.checkpoint import Checkpoint
 from a3c.training.failures import Failures, Record, cause_of, fatal
 from a3c.training.job import Job
+from a3c.training.keeper import after_grace
 from a3c.training.playing import evaluate_weights
 from a3c.training.progress import Progress
 from a3c.training.push import Push
@@ -35,7 +36,7 @@ class LocalDriver:
         self._failures = Failures()
 
     def begin(self, interrupted: Callable[[], bool]) -> None:
-        self._interrupted = interrupted
+        self._interrupted, self._give_up = interrupted, after_grace(interrupted)
 
     def advance(self, seconds: float) -> Progress:
         deadline = time.monotonic() + seconds
@@ -58,7 +59,7 @@ class LocalDriver:
         score: Future[float] = Future()
         try:
             with standard_torch():
-                score.set_result(evaluate_weights(self._job, weights))
+                score.set_result(evaluate_weights(self._job, weights, self._give_up))
         except (Exception, SystemExit) as error:
             score.set_exception(error)
         return score

@@ -1,15 +1,19 @@
 """Pools updates, and applies them to the weights. It needs no torch."""
 
 import math
-from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from a3c.algorithms.contract import Step, Update
 from a3c.maths.optimisers import adam_step
-from a3c.networks.weights import Weights
+from a3c.maths.soap import Eigenbases
 from a3c.settings.optimiser import OptimiserSettings
+from a3c.training.checkpoint import Checkpoint
+
+Metrics = dict[str, float]
 
 
 class Measured(NamedTuple):
@@ -48,31 +52,41 @@ class Pool:
         return measured(self._first.update._replace(values=self._total / count))
 
 
-def apply_update(
-    change: Measured,
-    weights: Weights,
-    averages: np.ndarray,
-    settings: OptimiserSettings,
-    rate: float,
-) -> tuple[Weights, dict[str, float]]:
-    """Changes the parameters and averages in place."""
-    update, norm = change
-    parameters, after = weights.parameters, replace(weights, version=weights.version + 1)
-    if isinstance(update, Step):
-        parameters += update.values
-        return after, {"step_norm": norm}
-    scale = settings.max_gradient_norm / max(norm, settings.max_gradient_norm)
-    if settings.optimiser == "sgd":
-        parameters -= rate * scale * update.values
-    else:
-        momentum = settings.momentum if settings.optimiser == "adam" else 0.0
-        adam_step(
-            parameters,
-            update.values,
-            averages,
-            count=after.version,
-            rate=rate,
-            betas=(momentum, settings.square_decay),
-            gradient_scale=scale,
-        )
-    return after, {"gradient_norm": norm, "learning_rate": rate}
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class Optimiser:
+    def __init__(self, settings: OptimiserSettings, start: Checkpoint) -> None:
+        """It changes the checkpoint's `optimiser` and `eigenbases` in place."""
+        self._settings, self._averages = settings, start.optimiser
+        soap = settings.optimiser == "soap"
+        self._bases = Eigenbases(start.layout, start.eigenbases) if soap else None
+        if start.eigenbases and not soap:
+            Eigenbases(start.layout, start.eigenbases).reset(self._averages)
+            start.eigenbases.clear()
+
+    def apply(self, change: Measured, parameters: np.ndarray, count: int, rate: float) -> Metrics:
+        """Make update number `count`, from 1, in place."""
+        (update, norm), settings = change, self._settings
+        if isinstance(update, Step):
+            parameters += update.values
+            return {"step_norm": norm}
+        scale = settings.max_gradient_norm / max(norm, settings.max_gradient_norm)
+        momentum = 0.0 if settings.optimiser == "rmsprop" else settings.momentum
+        adam = partial(adam_step, count=count, rate=rate, betas=(momentum, settings.square_decay))
+        if settings.optimiser == "sgd":
+            parameters -= rate * scale * update.values
+        elif self._bases is None:
+            adam(parameters, update.values, self._averages, gradient_scale=scale)
+        else:
+            gradient, step = scale * update.values, np.zeros_like(parameters)
+            # More threads gain nothing at this size, and spin on cores that workers need.
+            with _blas().limit(limits=1):
+                self._bases.rotate(gradient, settings.square_decay)
+                adam(step, gradient, self._averages)
+                self._bases.rotate_back(step)
+                self._bases.refresh(self._averages, count)
+            parameters += step
+        return {"gradient_norm": norm, "learning_rate": rate}

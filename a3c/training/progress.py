@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from a3c.training.checkpoint import Tally
+from a3c.training.trend import Plateau
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Progress:
     finished: bool
     # By TensorBoard tag: means since the report before.
     scalars: dict[str, float]
+    plateau: Plateau | None = None
 
     @property
     def steps_per_second(self) -> float:

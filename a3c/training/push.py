@@ -1,10 +1,10 @@
 """What a worker sends to the parameters, and how it is made from a rollout."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from a3c.algorithms.contract import Algorithm, Update
-from a3c.algorithms.rewards import RewardNormaliser
+from a3c.algorithms.rewards import RewardNormaliser, reward_delay
 from a3c.algorithms.rollout import Rollout
 from a3c.errors import InputError
 from a3c.networks.weights import Statistics
@@ -41,25 +41,51 @@ class Packer:
     ) -> None:
         """With no `algorithm` on this side, the payload is the experience itself."""
         self.rewards, self.algorithm = RewardNormaliser(settings), algorithm
-        self._replica = replica
+        self._replica, self._settings = replica, settings
+        self.novelty = None
+        if settings.novelty_weight:
+            # Imported here because the parameter server needs this module, and no torch.
+            from a3c.algorithms.novelty import Novelty
+
+            self.novelty = Novelty(replica.network)
+
+    @property
+    def rollout_length(self) -> int | Literal["episode"]:
+        """Of the next rollout. It spans the wait for a rare reward."""
+        length = self._settings.rollout
+        if length == "episode":
+            return length
+        wanted = 2 * reward_delay(self._replica.statistics) - 1
+        return min(max(length, wanted), length * self._settings.max_stretch)
 
     def pack(
-        self, rollout: Rollout, trials: Rollout | None = None
-    ) -> tuple[Update | Rollout, Statistics]:
-        """An algorithm that asked for `trials` learns from those instead."""
+        self, rollout: Rollout, trials: Rollout | None = None, progress: float = 0.0
+    ) -> tuple[Iterator[Update | Rollout], Statistics]:
+        """The payloads, of which each is made from the replica as it then is.
+
+        An algorithm that asked for `trials` learns from those instead.
+        """
         observed = self._replica.measure(
             [leaf[:-1] for leaf in rollout.observations], rollout.valid
         )
         rollout, rewarded = self.rewards.apply(trials or rollout, self._replica.statistics)
+        if self.novelty:
+            weight = self._settings.novelty_weight * (1 - progress)
+            rollout = self.novelty.added_to(rollout, weight, self._replica.statistics)
+        return self._payloads(rollout), observed | rewarded
+
+    def _payloads(self, rollout: Rollout) -> Iterator[Update | Rollout]:
         if self.algorithm is None:
-            return rollout, observed | rewarded
-        updates = list(updates_of(self.algorithm, rollout))
-        if len(updates) != 1:
+            yield rollout
+            return
+        update = None
+        for update in updates_of(self.algorithm, rollout):
+            yield checked(update, self._replica)
+        if update is None:
             raise InputError(
-                f"In a worker, `learn` must yield one update, and it gave {len(updates)}. For any "
-                "other number, set payload=experience."
+                "In a worker, `learn` must yield an update for each rollout, and it gave none. To "
+                "skip rollouts, set payload=experience."
             )
-        return checked(updates[0], self._replica), observed | rewarded
 
 
 def updates_of(algorithm: Algorithm, rollout: Rollout) -> Iterable[object]:

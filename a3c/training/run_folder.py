@@ -58,6 +58,8 @@ class RunFolder:
         # The run that it started from, and the first value of each setting that has changed.
         self.began: dict[str, Any] = {}
         self.code_digest: str | None = None
+        # Whether a3c chose the size of its rollouts, which may then grow with the budget.
+        self.sized = False
         # The steps of the last checkpoint that was compared with the best.
         self.compared = 0
         self._described: dict[str, Any] = {}
@@ -117,6 +119,7 @@ class RunFolder:
         folder = cls(location, settings, problem)
         folder.calls, folder.began, folder.compared = calls, began, compared
         folder.code_digest, folder._described = described.get("code_digest"), described
+        folder.sized = bool(described.get("sized"))
         return folder
 
     def count_call(self, before: TrainingSettings) -> None:
@@ -232,7 +235,7 @@ class RunFolder:
 
     def _describe(self) -> None:
         """Through the outbox, so that it never tells of a checkpoint that is not yet stored."""
-        keys = ("calls", "began", "code_digest", "compared")
+        keys = ("calls", "began", "code_digest", "compared", "sized")
         described = self._described | {key: getattr(self, key) for key in keys}
         self.outbox.put(self.location / "run.json", json.dumps(described, indent=2).encode())
 

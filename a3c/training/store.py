@@ -15,10 +15,11 @@ from a3c.networks.weights import Layout, Statistics, Weights, require_same_layou
 from a3c.settings.optimiser import OptimiserSettings
 from a3c.settings.run import RunSettings
 from a3c.training.checkpoint import Checkpoint, Tally
-from a3c.training.cohorts import CohortQueue
-from a3c.training.optimiser import Measured, Pool, apply_update, measured
+from a3c.training.cohorts import CohortQueue, Episode
+from a3c.training.optimiser import Measured, Optimiser, Pool, measured
 from a3c.training.progress import Gauges, Progress
 from a3c.training.push import Push
+from a3c.training.trend import Trend
 
 if TYPE_CHECKING:
     from a3c.training.central import CentralLearner
@@ -30,6 +31,7 @@ class ParameterStore:
     _layout: Layout
     _weights: Weights
     _averages: np.ndarray
+    _eigenbases: dict[str, np.ndarray]
 
     def __init__(
         self,
@@ -52,6 +54,7 @@ class ParameterStore:
         self._started: float | None = None
         self._stopped: float | None = None
         self._reached_target = False
+        self._trend = Trend(from_scratch=start is None)
         self._bad_pushes_in_a_row = 0
         self._gauges = Gauges(self._seconds_before, self._tally.steps)
 
@@ -67,35 +70,33 @@ class ParameterStore:
             self._started = time.monotonic()
         return None if self.finished() else self._weights
 
-    def keep(self, workers: Collection[int]) -> None:
+    def keep(self, workers: Collection[int], stuck: Collection[int] = ()) -> None:
         """Any others that have joined are lost, with the episodes that they were in."""
         self._workers.intersection_update(workers)
         self._cohorts.keep(workers)
+        for worker in stuck:
+            self._cohorts.pass_over(worker)
 
     def push(self, *pushes: Push) -> Weights | None:
         """Use one push, or a barrier's. Answer with fresh weights, or None once the run is over."""
-        tally, window = self._tally, self._run.return_window
+        tally = self._tally
         tally.steps += sum(push.steps for push in pushes)
         tally.episodes += sum(push.episodes for push in pushes)
-        if self._stopped is not None:
-            # The weights, and the returns that they were judged by, stay as they were at the end.
-            return None
-        counted = []
         for push in pushes:
-            if push.cohorts is not None:
-                counted += self._cohorts.add(push.worker, push.cohorts)
             self._gauges.spend(push.seconds)
-        if counted:
-            returns, lengths = zip(*counted[-window:], strict=True)
-            tally.recent_returns = [*tally.recent_returns, *returns][-window:]
-            tally.recent_lengths = [*tally.recent_lengths, *lengths][-window:]
-            self._reached_target = tally.has_reached(self._run)
+            # The returns that reached the target stay as they were.
+            if push.cohorts is not None and not self._reached_target:
+                self._count(self._cohorts.add(push.worker, push.cohorts))
+        if self._stopped is not None:
+            return None
         dropped, version = tally.dropped_updates, self._weights.version
         self._learn(pushes)
-        if tally.dropped_updates == dropped or self._weights.version > version:
-            self._bad_pushes_in_a_row = 0
-        else:
-            self._note_bad_push()
+        # Only a rollout's first push has its steps and statistics.
+        if any(push.steps for push in pushes):
+            if tally.dropped_updates == dropped or self._weights.version > version:
+                self._bad_pushes_in_a_row = 0
+            else:
+                self._note_bad_push()
         return None if self.finished() else self._weights
 
     def finished(self) -> bool:
@@ -115,15 +116,17 @@ class ParameterStore:
         """A copy. Of a replay buffer, it holds the rows from number `replay_from` on."""
         if not self._has_weights:
             return None
-        own = copy.deepcopy(Checkpoint(self._layout, self._weights, self._averages, self._tally))
+        held = Checkpoint(self._layout, self._weights, self._averages, self._tally)
+        own = copy.deepcopy(replace(held, eigenbases=self._eigenbases))
         if not (learner := self._learner):
             return own
         return replace(own, carried=learner.carried(), replay=learner.segment(replay_from))
 
     def restore(self, checkpoint: Checkpoint) -> None:
-        self._layout, self._weights, self._averages, self._tally = copy.deepcopy(
-            (checkpoint.layout, checkpoint.weights, checkpoint.optimiser, checkpoint.tally)
-        )
+        own = copy.deepcopy(replace(checkpoint, carried={}, replay=None))
+        self._layout, self._weights, self._tally = own.layout, own.weights, own.tally
+        self._averages, self._eigenbases = own.optimiser, own.eigenbases
+        self._optimiser = Optimiser(self._settings, own)
         self._has_weights = True
         # Neither is in the weights until the next update.
         self._pool, self._statistics = Pool(), self._weights.statistics
@@ -149,7 +152,18 @@ class ParameterStore:
             self._reached_target,
             finished,
             scalars,
+            None if self._reached_target else self._trend.plateau(),
         )
+
+    def _count(self, episodes: list[Episode]) -> None:
+        if not episodes:
+            return
+        tally, window = self._tally, self._run.return_window
+        returns, lengths = zip(*episodes, strict=True)
+        tally.recent_returns = [*tally.recent_returns, *returns][-window:]
+        tally.recent_lengths = [*tally.recent_lengths, *lengths][-window:]
+        self._reached_target = tally.has_reached(self._run)
+        self._trend.add(tally.steps, returns)
 
     def _learn(self, pushes: tuple[Push, ...]) -> None:
         staleness = self._weights.version - min(push.version for push in pushes)
@@ -199,11 +213,23 @@ class ParameterStore:
         return True
 
     def _apply(self, change: Measured) -> None:
-        rate = self._settings.rate_at(self._tally.steps, self._weights.version)
-        self._weights, metrics = apply_update(
-            change, self._weights, self._averages, self._settings, rate
-        )
-        self._gauges.measure(metrics)
+        weights, progress = self._weights, self._progress()
+        steps, count = self._tally.steps - self._tally.task_began, weights.version + 1
+        rate = self._settings.rate_at(progress, steps, weights.version)
+        self._gauges.measure(self._optimiser.apply(change, weights.parameters, count, rate))
+        self._weights = replace(weights, version=count, progress=progress)
+
+    def _progress(self) -> float:
+        """The share of the schedule that has passed."""
+        run, tally, span = self._run, self._tally, self._settings.decay_steps
+        if span != "budget":
+            return min(1.0, tally.steps / span) if span else 0.0
+        left = run.steps - tally.steps if run.steps else math.inf
+        if run.seconds and (seconds := self._seconds()):
+            speed = (tally.steps - self._steps_before) / seconds
+            left = min(left, speed * (run.seconds - seconds))
+        done = tally.steps - tally.task_began
+        return done / (done + max(left, 1))
 
     def _note_bad_push(self) -> None:
         self._bad_pushes_in_a_row += 1

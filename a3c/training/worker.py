@@ -36,7 +36,7 @@ class Worker:
     def __init__(self, job: Job, store: Store, stream: tuple[int, int]) -> None:
         """No two workers of a call have the same `stream`."""
         self._store, self._key = store, (job.seed, *stream, job.call)
-        settings = self._settings = job.settings.algorithm
+        settings = job.settings.algorithm
         travel = settings.travel
         self._scenarios = travel.scenarios
         self._replica = job.replica(training=True, only_acts=travel.payload == "experience")
@@ -51,6 +51,9 @@ class Worker:
         on_the_side = not self._acts and job.settings.run.eval_episodes
         self._player = self._new_collector(job, network, 0, 1) if on_the_side else None
         self._tracker = EpisodeTracker(job.copies)
+        # A lengthened rollout ends with its episodes, so that the next holds whole ones.
+        stretches = settings.max_stretch > 1 and settings.rollout != "episode"
+        self._least_steps = float(settings.rollout) if stretches else math.inf
         self._rounds = 0
         self._waiting = 0.0
         self._weights = store.join(self._replica.layout, self._replica.weights())
@@ -64,38 +67,44 @@ class Worker:
         trials = None
         if self._scenarios and (trials := self._play_trials(self._weights)) is None:
             return False
-        length, keep_going = self._settings.rollout, self._store.keep_going
+        length, keep_going = self._packer.rollout_length, self._store.keep_going
         counted = keep_going
         if self._recorder and length == "episode":
             counted = self._recorder.counting(keep_going)
-        played = collected = self._collector.collect(length, counted)
+        played = collected = self._collector.collect(length, counted, self._least_steps)
         if self._player:
             shorter = length if length == "episode" else math.ceil(length * _PLAYED_SHARE)
             played = self._player.collect(shorter, keep_going)
         if collected is None or played is None:
             return False
         acted = time.perf_counter()
-        payload, statistics = self._packer.pack(collected.rollout, trials)
-        learned = time.perf_counter()
         version = self._replica.version
         if self._recorder:
             self._recorder.add(self._collector.steps_to_record(collected.rollout, version))
+        cohorts, own = None, played.rollout
+        if self._acts or self._player:
+            cohorts = self._tracker.add(own.rewards, own.ended, own.valid)
         recorded = time.perf_counter()
         seconds = {
             "environment": collected.environment_seconds,
             "acting": acted - started - collected.environment_seconds,
-            "gradient": learned - acted,
-            "recording": recorded - learned,
-            "waiting": self._waiting,
+            "recording": recorded - acted,
         }
         steps = collected.steps + (int(trials.valid.sum()) if trials else 0)
-        cohorts, own = None, played.rollout
-        if self._acts or self._player:
-            cohorts = self._tracker.add(own.rewards, own.ended, own.valid)
-        push = Push(payload, statistics, version, steps, collected.episodes, cohorts, seconds)
-        self._weights = self._store.push(push)
-        self._waiting = time.perf_counter() - recorded
-        return self._weights is not None
+        payloads, statistics = self._packer.pack(collected.rollout, trials, self._weights.progress)
+        report = (statistics, version, steps, collected.episodes, cohorts)
+        for payload in payloads:
+            learned = time.perf_counter()
+            seconds |= {"gradient": learned - recorded, "waiting": self._waiting}
+            self._weights = self._store.push(Push(payload, *report, seconds))
+            recorded = time.perf_counter()
+            self._waiting = recorded - learned
+            if self._weights is None:
+                return False
+            # The normalisers stay as they were when the policy acted, until the next rollout.
+            self._replica.move(self._weights.parameters)
+            report, seconds = ({}, self._weights.version, 0, 0, None), {}
+        return True
 
     def close(self) -> None:
         if self._recorder:

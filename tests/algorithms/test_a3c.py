@@ -38,7 +38,7 @@ def test_the_gradient_is_that_of_the_papers_loop():
         None, actions, rewards, at(-1), at(2), at(1), ~at(3),
     )  # fmt: skip
     packer = Packer(replica, settings, A3C(replica, settings, rng))
-    gradient = packer.pack(rollout)[0].values
+    gradient = next(packer.pack(rollout)[0]).values
 
     def assess(t):
         logits, value, _ = network.assess(

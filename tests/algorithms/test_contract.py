@@ -172,7 +172,7 @@ def test_a_recurrent_policy_remembers(algo, tmp_path):
         ("actor-critic", {"rollout": 5}, "rollout cannot be 5"),
         ("reinforce", {"rollout": 5}, "'episode'"),
         ("pegasus", {"env": {"seen": "grey"}}, "too many weights"),
-        ("a2c", {"clip_range": 0.1}, "a setting of ppo"),
+        ("a2c", {"cg_steps": 3}, "a setting of trpo"),
         ("ppo", {"policy": "tabular"}, "needs discrete observations"),
         ("ppo", {"policy": "linear", "lstm": 4}, "needs policy=neural"),
         ("ppo", {"policy": WholePolicy, "env": {"acts": "multi-discrete"}}, "gives 2 outputs"),
@@ -222,6 +222,7 @@ def test_a_long_wait_for_the_first_reward_does_no_harm(algo, tmp_path):
     waited = train(algo, run, target=Gated, env=env, decay_steps=None)
     folder = RunFolder.open(run)
     fresh = Replica(folder.problem, folder.settings.algorithm, seed=0)
-    np.testing.assert_array_equal(folder.latest().weights.parameters, fresh.parameters)
+    if not folder.settings.algorithm.novelty_weight:
+        np.testing.assert_array_equal(folder.latest().weights.parameters, fresh.parameters)
     (tmp_path / "gate").touch()
     assert a3c.resume(run, steps=waited.steps + STEPS, trust_code=True).reached_target

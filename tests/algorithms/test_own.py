@@ -57,6 +57,8 @@ class Faulty:
 
     def learn(self, rollout):
         assert self._fault != "raise", "it cannot learn"
+        if self._fault == "silent":
+            return
         if self._fault == "metric":
             yield Gradient(self._zeros, {"all": rollout.rewards})
         yield self._zeros if self._fault == "bare" else Gradient(self._zeros)
@@ -67,7 +69,7 @@ class Faulty:
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"workers": 0}, "must yield one update, and it gave 2"),
+        ({"workers": 0, "fault": "silent"}, "must yield an update for each rollout"),
         ({"workers": 0, "payload": "experience", "fault": "bare"}, "must yield a Gradient"),
         ({"workers": 0, "payload": "experience", "fault": "metric"}, "one number"),
         ({"payload": "experience", "fault": "start"}, "(?s)Traceback.*it cannot start"),

@@ -55,7 +55,7 @@ def test_resuming_carries_on_the_counters_normalisers_and_log(tmp_path):
     assert first.steps < 9000 <= second.steps < 9000 + 1100
     assert second.updates > first.updates
     assert weights_of(tmp_path).statistics["observation.0"].samples == second.steps
-    assert RunFolder.open(tmp_path).settings.algorithm.decay_steps == 5000
+    assert RunFolder.open(tmp_path).settings.algorithm.decay_steps == "budget"
     log = read_log(tmp_path)
     assert log.episodes + log.left_out == second.episodes
     assert len(np.unique(log.observations[log.starts[:-1]], axis=0)) == log.episodes

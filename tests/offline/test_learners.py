@@ -242,7 +242,8 @@ def test_thompson_keeps_its_draw_within_an_episode_and_draws_only_where_it_goes(
 
 def test_the_policy_is_not_asked_for_in_far_more_states_than_there_are_rows_to_save():
     def bound(states, **options):
-        log = table_log(np.arange(1000) % 2, np.ones(1000), 0.5, np.arange(1000) % states)
+        actions = np.arange(1000) // states % 2
+        log = table_log(actions, np.ones(1000), 0.5, np.arange(1000) % states)
         return replay(log, ["q-learning"], "pers", repeats=1, episodes=2, **options)[0].plan.bound
 
     assert bound(10).follows_policy

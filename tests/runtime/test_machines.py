@@ -35,7 +35,9 @@ def test_a_closed_terminal_saves_the_checkpoint_and_the_episodes(tmp_path):
     terminal, its_end = pty.openpty()
     termios.tcsetwinsize(terminal, (24, 100))
     options = ["--workers", "0", "--record", "--seconds", "200", "--out", tmp_path / "run"]
-    program = "import os, sys; os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
+    # The tests themselves may be running under nohup.
+    program = "import os, signal, sys; signal.signal(signal.SIGHUP, signal.SIG_DFL); "
+    program += "os.login_tty(0); os.execv(sys.argv[1], sys.argv[1:])"
     run = subprocess.Popen(
         [sys.executable, "-c", program, *A3C, "train", "CartPole-v1", *options], stdin=its_end
     )
@@ -101,9 +103,9 @@ def test_rays_folder_is_private_and_kept_after_a_failure(tmp_path, monkeypatch, 
 def test_without_unix_one_process_works_and_the_rest_says_why(tmp_path):
     program = """
 import os, select, signal, socket, sys
-import torch  # It would look for a build of itself for Windows.
+import psutil, torch  # They would look for builds of themselves for Windows.
 for module, names in {
-    os: "fork register_at_fork setpgid killpg sched_getaffinity pread getuid",
+    os: "fork register_at_fork setpgid killpg sched_getaffinity pread getuid sysconf",
     signal: "SIGHUP SIGKILL SIGCHLD", socket: "AF_UNIX", select: "poll",
 }.items():
     for name in names.split():

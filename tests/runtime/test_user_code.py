@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 
+import gymnasium as gym
 import pytest
 
 import a3c
@@ -100,6 +101,17 @@ def test_a_file_runs_on_each_worker(project, tmp_path):
 def test_a_file_runs_even_if_it_only_configures_anothers_class(project, tmp_path):
     file = project("from {simulator} import Base, options\noptions['pay'] = 3.0")
     assert a3c.train(f"{file}:Base", workers=1, steps=200, out=tmp_path / "run").mean_return == 3
+
+
+def test_annotations_may_name_what_is_not_imported(tmp_path):
+    class Typed(gym.Wrapper):
+        unused: Unknown  # noqa: F821
+
+        def __init__(self, limit: Unknown = 3):  # noqa: F821
+            super().__init__(gym.make("CartPole-v1", max_episode_steps=limit))
+
+    options = {"workers": 1, "steps": 500, "settings": {"env.limit": 2}}
+    assert a3c.train(Typed, out=tmp_path, **options).mean_return == 2
 
 
 def test_a_trial_finds_an_id_that_a_file_registers(project, tmp_path):

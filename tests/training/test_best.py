@@ -14,7 +14,8 @@ from a3c.errors import Interrupted
 from a3c.training import keeper
 from a3c.training.run_folder import RunFolder
 
-SETTINGS = {"hidden": 8, "learning_rate": 0.02, "decay_steps": None}
+SETTINGS = {"hidden": 8, "learning_rate": 0.02, "decay_steps": None, "environments": 16}
+SETTINGS |= {"optimiser": "adam"}
 RUINOUS = {"entropy_weight": 1e6, "momentum": 0.5}
 
 

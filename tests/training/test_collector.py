@@ -8,6 +8,7 @@ from a3c.algorithms.a3c import A3C
 from a3c.settings.algorithms.a3c import A3CSettings
 from a3c.training.cohorts import EpisodeTracker
 from a3c.training.job import random_streams
+from a3c.training.push import Packer
 
 COUNTER = "tests.environments:Counter"
 
@@ -81,7 +82,8 @@ def test_only_a_time_limit_bootstraps(collector_of, ends, target):
     rollout = collector.collect(30).rollout
     ended = (rollout.terminated | rollout.truncated)[rollout.valid]
     expected = np.where(ended, target - 5, 1.0 + 0.9 * 5 - 5) ** 2
-    metrics = next(A3C(replica, settings, None).learn(rollout)).metrics
+    payloads, _ = Packer(replica, settings, A3C(replica, settings, None)).pack(rollout)
+    metrics = next(payloads).metrics
     assert ended.any()
     assert metrics["value_loss"] == pytest.approx(expected.mean(), rel=1e-5)
 

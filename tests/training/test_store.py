@@ -77,8 +77,8 @@ def test_a_store_made_from_a_checkpoint_goes_on_exactly():
     ours, theirs = restored.push(second), original.push(second)
     np.testing.assert_array_equal(ours.parameters, theirs.parameters)
     assert ours.statistics == theirs.statistics
-    assert restored.report().scalars["train/learning_rate"] == optimiser.rate_at(20, 1)
-    assert optimiser.rate_at(20, 1) < optimiser.learning_rate
+    rate = restored.report().scalars["train/learning_rate"]
+    assert rate == pytest.approx(optimiser.learning_rate * (1 - 0.9 * 20 / 50))
 
 
 def sgd(**settings):
@@ -126,4 +126,5 @@ def test_one_bad_batch_is_dropped_however_many_updates_it_gives(tmp_path):
             self._batches += 1
             yield from [Gradient(self._ones * (np.nan if self._batches == 1 else 1))] * 50
 
-    assert a3c.train("cartpole", algo=Unlucky, workers=0, steps=2000, out=tmp_path).updates == 50
+    options = {"steps": 2000, "settings": {"environments": 64}}
+    assert a3c.train("cartpole", algo=Unlucky, workers=0, out=tmp_path, **options).updates == 50

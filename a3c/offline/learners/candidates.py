@@ -1,6 +1,5 @@
 """Candidates: a learner with its settings, from names, files, runs, classes and grids."""
 
-import inspect
 import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -178,7 +177,7 @@ def _keys(candidate: Candidate) -> list[str] | None:
         return [key for model in ALGORITHM_SETTINGS.values() for key in model.model_fields]
     if is_algorithm(candidate.code):
         return own_keys(candidate.code)
-    parameters = list(inspect.signature(candidate.code).parameters.values())
+    parameters = list(user_code.signature(candidate.code).parameters.values())
     if any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters):
         return None
     return [parameter.name for parameter in parameters[3:]]

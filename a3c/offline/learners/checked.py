@@ -1,7 +1,6 @@
 """Any learner, with the optional parts of its protocol filled in and its answers checked."""
 
 import copy
-import inspect
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from a3c import user_code
 from a3c.errors import InputError
 from a3c.offline.learners.parts import offered_actions
 from a3c.offline.logged.interface import Interface, Step
@@ -35,7 +35,7 @@ class Checked:
     @cached_property
     def _takes_masks(self) -> bool:
         policy = self.learner.probabilities if self._actions else self.learner.log_density
-        return "available" in inspect.signature(policy).parameters
+        return "available" in user_code.signature(policy).parameters
 
     def begin_episode(self) -> None:
         if self._begins:
@@ -91,7 +91,7 @@ class Checked:
         """One that is continuous, or has several parts."""
         if available is not None and not available.all():
             draw = getattr(self.learner, "draw_action", None)
-            if draw and "available" in inspect.signature(draw).parameters:
+            if draw and "available" in user_code.signature(draw).parameters:
                 return np.asarray(draw(observation, rng, available=available))
             actions, policy = self._among_offered(observation, available)
             return actions[rng.choice(len(actions), p=policy)]

@@ -11,6 +11,7 @@ networks:
   optimiser: adam
   learning_rate: 0.002
   decay_steps: null
+  settling_steps: null
   final_rate_share: 0.1
   warmup_updates: 0
   momentum: 0.0
@@ -34,6 +35,9 @@ networks:
   normalise_returns: true
   centre_values: true
   centre_rewards: false
+  layer_norm: false
+  novelty_weight: 0.0
+  max_stretch: 1
   clip_rewards: false
   life_loss_ends_return: true
 
@@ -41,7 +45,7 @@ networks:
 algorithms:
   a3c: &a3c
     always: {learning_rate: 0.0005, entropy_weight: 0.001, value_weight: 0.5,
-      normalise_advantages: false, gae_lambda: 0.95}
+      normalise_advantages: false, gae_lambda: 0.95, epochs: 1}
     continuous: {learning_rate: 0.00025, momentum: 0.7, entropy_weight: 0.0, value_weight: 10.0,
       normalise_advantages: true}
     linear: {learning_rate: 0.0075}

@@ -2,25 +2,30 @@
 
 from typing import Any
 
-from a3c.settings.algorithms.base import Lambda, LossSettings
+from a3c.settings.algorithms.base import ClippedSettings, Epochs
+from a3c.settings.algorithms.recipe import exploration, fits_recipe, recipe
 from a3c.settings.travel import Traits, Travel
 
 
-class A3CSettings(LossSettings):
+class A3CSettings(ClippedSettings):
     implementation = "a3c.A3C"
+    most_environments = 32
 
-    gae_lambda: Lambda = 0.95
+    epochs: Epochs = 1
 
     @property
     def travel(self) -> Travel:
         return Travel("gradients", "as it comes")
 
     def defaults(self, traits: Traits) -> dict[str, Any]:
-        return (
-            super().defaults(traits)
-            | one_step_a_rollout(traits, self.is_neural)
-            | ({"gae_lambda": 0.9} if traits.atari else {})
-        )
+        chosen = super().defaults(traits) | exploration(self, traits)
+        if fits_recipe(self, traits):
+            if self.travel.timing == "barrier":
+                # With several passes, A2C would be PPO.
+                return chosen | recipe(self, traits, one_pass=True)
+            return chosen | recipe(self, traits) | {"epochs": 3}
+        chosen |= one_step_a_rollout(traits, self.is_neural)
+        return chosen | ({"gae_lambda": 0.9} if traits.atari else {})
 
 
 class A2CSettings(A3CSettings):

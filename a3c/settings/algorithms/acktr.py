@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field, PositiveFloat, PositiveInt
 
 from a3c.settings.algorithms.base import Lambda, LossSettings
+from a3c.settings.algorithms.recipe import exploration
 from a3c.settings.optimiser import OptimiserSettings
 from a3c.settings.travel import Traits, Travel
 
@@ -36,7 +37,7 @@ class ACKTRSettings(LossSettings):
             "entropy_weight": 0.01 if traits.atari else 0.0,
             "refresh_updates": 50 if traits.images else 10,
         }
-        return chosen | super().defaults(traits)
+        return chosen | super().defaults(traits) | exploration(self, traits)
 
     def refusal(self, traits: Traits) -> str | None:
         if self.lstm:

@@ -3,13 +3,14 @@
 import math
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from a3c.settings.network import NetworkSettings
 from a3c.settings.optimiser import OptimiserSettings
 from a3c.settings.travel import Traits, Travel
 
 Lambda = Annotated[float, Field(ge=0, le=1, description="GAE's λ; 1 gives the n-step return.")]
+Epochs = Annotated[int, Field(ge=1, description="Passes over each batch.")]
 Queue = Annotated[
     int, Field(ge=0, le=64, description="Rollouts that a worker may be ahead of the learner.")
 ]
@@ -36,7 +37,15 @@ class AlgorithmSettings(NetworkSettings, OptimiserSettings):
     rollout: PositiveInt | Literal["episode"] = Field(
         16, description="Steps of each environment in one payload, or `episode`."
     )
-    gamma: float = Field(0.99, ge=0, le=1, description="The discount γ.")
+    gamma: Annotated[float, Field(ge=0, le=1)] | Literal["auto"] = Field(
+        0.99, description="The discount γ. With `auto`, it follows the episodes' length."
+    )
+    max_stretch: PositiveInt = Field(
+        1, description="Rare rewards raise λ, and lengthen rollouts by up to this factor."
+    )
+    novelty_weight: NonNegativeFloat = Field(
+        0.0, description="Of a bonus for rare observations. It fades as the rate falls."
+    )
     normalise_returns: bool = Field(
         True, description="Divide rewards by the running size of the discounted return."
     )
@@ -81,3 +90,12 @@ class LossSettings(AlgorithmSettings):
     entropy_weight: NonNegativeFloat = Field(0.001, description="Of the entropy bonus.")
     value_weight: NonNegativeFloat = Field(0.5, description="Of the value's squared error.")
     normalise_advantages: bool = Field(False, description="Standardise them in each rollout.")
+
+
+class ClippedSettings(LossSettings):
+    """For algorithms that pass over a rollout more than once, under PPO's clipped ratio."""
+
+    gae_lambda: Lambda = 0.95
+    clip_range: PositiveFloat = Field(0.2, description="ε: the ratio counts within 1 ± ε.")
+    epochs: Epochs = 4
+    minibatch: PositiveInt = Field(512, description="Steps in one gradient.")

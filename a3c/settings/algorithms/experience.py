@@ -26,7 +26,7 @@ _DEFAULT_BYTES = 10**9
 class ExperienceSettings(AlgorithmSettings):
     # Whether each row holds the distribution that acted.
     keeps_policies: ClassVar[bool] = False
-    unused_keys = frozenset({"precision"})
+    unused_keys = frozenset({"precision", "novelty_weight", "max_stretch"})
 
     replay_size: ReplaySize = 1_000_000
     learning_starts: NonNegativeInt = Field(1000, description="Steps before the first replay.")

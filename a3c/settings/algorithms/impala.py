@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat
 
 from a3c.settings.algorithms.a3c import one_step_a_rollout
 from a3c.settings.algorithms.base import LossSettings, Queue
+from a3c.settings.algorithms.recipe import exploration, fits_recipe, recipe
 from a3c.settings.travel import Traits, Travel
 
 
@@ -22,4 +23,7 @@ class IMPALASettings(LossSettings):
         return Travel("experience", "as it comes", self.queue)
 
     def defaults(self, traits: Traits) -> dict[str, Any]:
-        return super().defaults(traits) | one_step_a_rollout(traits, self.is_neural)
+        chosen = super().defaults(traits) | exploration(self, traits)
+        if fits_recipe(self, traits):
+            return chosen | recipe(self, traits, one_pass=True)
+        return chosen | one_step_a_rollout(traits, self.is_neural)

@@ -16,7 +16,14 @@ class PegasusSettings(AlgorithmSettings):
         "that it has trained can be evaluated, with --learner RUN"
     )
     unused_keys = frozenset(
-        {"normalise_returns", "centre_values", "centre_rewards", "separate_value"}
+        {
+            "normalise_returns",
+            "centre_values",
+            "centre_rewards",
+            "separate_value",
+            "novelty_weight",
+            "max_stretch",
+        }
     )
 
     rollout: Literal["episode"] = Field("episode", description="Always whole episodes.")

@@ -2,26 +2,23 @@
 
 from typing import Any
 
-from pydantic import Field, PositiveFloat, PositiveInt
-
-from a3c.settings.algorithms.base import Lambda, LossSettings
+from a3c.settings.algorithms.base import ClippedSettings
+from a3c.settings.algorithms.recipe import exploration, fits_recipe, recipe
 from a3c.settings.travel import Traits, Travel
 
 
-class PPOSettings(LossSettings):
+class PPOSettings(ClippedSettings):
     implementation = "ppo.PPO"
     most_environments = 32
-
-    gae_lambda: Lambda = 0.95
-    clip_range: PositiveFloat = Field(0.2, description="ε: the ratio counts within 1 ± ε.")
-    epochs: PositiveInt = Field(4, description="Passes over each batch.")
-    minibatch: PositiveInt = Field(512, description="Steps in one gradient.")
 
     @property
     def travel(self) -> Travel:
         return Travel("experience", "barrier")
 
     def defaults(self, traits: Traits) -> dict[str, Any]:
+        common = super().defaults(traits) | exploration(self, traits)
+        if fits_recipe(self, traits):
+            return common | recipe(self, traits)
         chosen: dict[str, Any] = {
             "hidden": (64, 64),
             "rollout": max(16, 1024 // traits.environments),
@@ -35,4 +32,4 @@ class PPOSettings(LossSettings):
             chosen |= {"learning_rate": 5e-4, "minibatch": 256, "value_weight": 0.5, "epochs": 3}
         if traits.atari:
             chosen |= {"clip_range": 0.1, "entropy_weight": 0.01}
-        return chosen | super().defaults(traits)
+        return chosen | common

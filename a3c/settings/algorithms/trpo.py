@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from a3c.settings.algorithms.base import AlgorithmSettings, Lambda
+from a3c.settings.algorithms.recipe import exploration
 from a3c.settings.travel import Traits, Travel
 
 
@@ -33,7 +34,7 @@ class TRPOSettings(AlgorithmSettings):
             "learning_rate": 5e-4 if traits.images else 5e-3 if self.is_neural else 0.05,
             "momentum": 0.9,
         }
-        return chosen | super().defaults(traits)
+        return chosen | super().defaults(traits) | exploration(self, traits)
 
     def refusal(self, traits: Traits) -> str | None:
         if not self.separate_value:
