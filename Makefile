@@ -36,6 +36,6 @@ lint: install
 	$(BIN)/lint-imports
 
 benchmark: install
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[mujoco]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[mujoco]' minatar minigrid popgym
 	cd benchmarks && ../$(BIN)/python -c 'import harness; harness.install_peers()'
 	.ci/loopback-only $(BIN)/python benchmarks/publish.py $(SCRIPTS)
