@@ -97,7 +97,7 @@ class ReplayBuffer:
             memory=np.zeros((len(numbers), 0), np.float32),
             life_lost=nothing[:-1],
             has_signal=True,
-            **{name: self.take(name, steps) for name in names},
+            **{name: self.take(name, steps) for name in names},  # type: ignore[arg-type]
         )
 
     def segment(self, first: int) -> Segment:

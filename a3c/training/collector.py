@@ -58,6 +58,12 @@ class Collector:
         self._rng = rng
         self._needs_reset = True
 
+    def prepare(self) -> None:
+        """Begin new episodes if they are due. The first time, this makes the environments."""
+        if self._needs_reset:
+            self._reset()
+            self._needs_reset = False
+
     def collect(
         self,
         length: int | Literal["episode"],
@@ -71,8 +77,7 @@ class Collector:
         environments, buffer, actor = self._environments, self._buffer, self._actor
         buffer.restart()
         started = time.perf_counter()
-        if self._needs_reset:
-            self._reset()
+        self.prepare()
         environment_seconds = time.perf_counter() - started
         # The policy is constant within an episode only if all begin and end in one rollout.
         whole_episodes = self._needs_reset = length == "episode"

@@ -56,6 +56,8 @@ class Worker:
         self._least_steps = float(settings.rollout) if stretches else math.inf
         self._rounds = 0
         self._waiting = 0.0
+        # Before joining, since that starts the run's clock.
+        self._collector.prepare()
         self._weights = store.join(self._replica.layout, self._replica.weights())
 
     def work(self) -> bool:
