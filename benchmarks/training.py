@@ -60,8 +60,8 @@ def entrants(race):
         ]
     if race.sb3:
         rule = {"target": target, "seconds": max(allowed, 25)}
-        runs["RLlib IMPALA"] = [rllib(preset, seed, **rule) for seed in FEW_SEEDS]
-        runs["Sample Factory APPO"] = [sample_factory(preset, seed, **rule) for seed in FEW_SEEDS]
+        runs["RLlib IMPALA"] = [rllib(preset, 0, **rule)]
+        runs["Sample Factory APPO"] = [sample_factory(preset, 0, **rule)]
     return runs
 
 
