@@ -21,8 +21,9 @@ class A3CSettings(ClippedSettings):
         chosen = super().defaults(traits) | exploration(self, traits)
         if fits_recipe(self, traits):
             if self.travel.timing == "barrier":
-                # With several passes, A2C would be PPO.
-                return chosen | recipe(self, traits, one_pass=True)
+                # With several passes, A2C would be PPO. Its logits must grow in far fewer updates.
+                chosen |= recipe(self, traits, one_pass=True)
+                return chosen | ({} if traits.continuous else {"learning_rate": 0.015})
             return chosen | recipe(self, traits) | {"epochs": 3}
         chosen |= one_step_a_rollout(traits, self.is_neural)
         return chosen | ({"gae_lambda": 0.9} if traits.atari else {})
