@@ -1,6 +1,7 @@
 """A short trial of one copy of an environment, before any worker starts."""
 
 import math
+import sys
 import time
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -58,18 +59,24 @@ def _probe_atari(source: EnvironmentSource) -> Probe:
 
 def _probe(source: EnvironmentSource, action_masks: bool) -> Probe:
     _check_arguments(source)
-    started = time.perf_counter()
+    started, modules = time.perf_counter(), len(sys.modules)
     with closing(source.make()) as environment:
         check_made(source.name, environment)
         problem = Problem(environment.observation_space, environment.action_space)
         first = checked_reset(source.name, environment)
-        start_seconds = time.perf_counter() - started
+        start_seconds, imported = time.perf_counter() - started, len(sys.modules) > modules
         maskable = action_masks and not isinstance(problem.action_space, spaces.Box)
         if maskable:
             problem = replace(problem, masks=mask_source(environment, first[1]))
         step_seconds = _time_a_step(source.name, environment, first, problem.masks, maskable)
     if source.is_vectorised(problem.masks):
         return Probe(problem, _VECTORISED_COPIES, _VECTORISED_COPIES)
+    if imported and _USUAL_COPIES * start_seconds > _START_BUDGET_SECONDS:
+        # Only the first copy pays for the imports.
+        started = time.perf_counter()
+        with closing(source.make()) as environment:
+            checked_reset(source.name, environment)
+            start_seconds = time.perf_counter() - started
     affordable = min(_STEP_BUDGET_SECONDS / step_seconds, _START_BUDGET_SECONDS / start_seconds)
     # A power of two, so that the noise of one timing rarely changes the answer.
     copies = min(_USUAL_COPIES, 2 ** int(math.log2(max(1, affordable))))

@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -130,5 +131,7 @@ def _assign(owner: Any, name: str, value: Any) -> None:
 def _register(specs: list[Any]) -> None:
     from gymnasium import registry
 
+    # A package that is imported later registers its ids again.
+    warnings.filterwarnings("ignore", ".*Overriding environment")
     for spec in specs:
         registry.setdefault(spec.id, spec)

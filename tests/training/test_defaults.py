@@ -6,8 +6,9 @@ import pytest
 
 import a3c
 from a3c.api.train import resolve
-from a3c.envs.probe import Probe
+from a3c.envs.probe import Probe, probe
 from a3c.envs.problem import Problem
+from a3c.envs.source import find_environment
 from a3c.experiments.setups import by_setup
 from a3c.offline.logged.interface import Step
 from a3c.settings.training import TrainingSettings
@@ -139,6 +140,18 @@ def test_runs_whose_sizes_were_chosen_for_them_are_one_set_up(tmp_path):
     runs = [RunFolder.open(train(Signal, tmp_path / f"{n}", 100).run) for n in range(2)]
     runs[1].settings = TrainingSettings.parse(runs[1].settings.values() | {"environments": 4})
     assert list(by_setup(runs)) == ["a3c"]
+
+
+def test_a_slow_import_is_not_taken_for_a_slow_simulator(tmp_path, monkeypatch):
+    (tmp_path / "slow_to_import.py").write_text("import time; time.sleep(0.4)")
+    (tmp_path / "lazy.py").write_text(
+        "import gymnasium\ndef make():\n    import slow_to_import\n"
+        "    return gymnasium.make('Pendulum-v1')"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr("a3c.envs.probe._START_BUDGET_SECONDS", 0.7)
+    settings = TrainingSettings.parse({"target": f"{tmp_path}/lazy.py:make"})
+    assert probe(find_environment(settings.environment, {})).affordable_copies > 1
 
 
 def rates_of(call, *arguments, **options):
