@@ -12,7 +12,7 @@ import sys
 from harness import ROOT
 
 SCRIPTS = [
-    *("suite", "training", "algorithms", "off_policy", "headline", "curves", "shapes", "memory"),
+    *("suite", "training", "algorithms", "off_policy", "curves", "shapes", "memory"),
     *("scale", "soak", "commands", "reading", "image_log"),
     *("offline_proof", "probability_check", "offline_speed"),
     # Its peer needs Python 3.10, and is installed by hand.

@@ -24,7 +24,7 @@ from harness import (
 
 SEEDS, FEW_SEEDS = range(5), range(3)
 SOONER_BY = 2
-RACE_HEADER = ["Work", "Reached", "Training, s", "Whole command, s", "Steps", "Steps/s"]
+RACE_HEADER = ["Work", "Reached", "Training, s", "Steps", "Steps/s"]
 # Its Atari example makes four passes over each batch and waits for them. This is its quickest use.
 ONE_PASS = ("--async_rl=True", "--num_epochs=1", "--num_envs_per_worker=8", "--worker_num_splits=2")
 
@@ -66,9 +66,8 @@ def entrants(race):
 
 
 def race_cells(runs):
-    times = [spread(runs, key) for key in ("train_seconds", "command_seconds")]
     sizes = [f"{median(runs, key):,.0f}" for key in ("steps", "steps_per_second")]
-    return [reached(runs), *times, *sizes]
+    return [reached(runs), spread(runs, "train_seconds"), *sizes]
 
 
 def races():
@@ -76,13 +75,12 @@ def races():
     for race in RACES:
         runs = entrants(race)
         mine = runs.pop("a3c")
-        rows.append([f"**{race.title} to {race.target}**: a3c", *race_cells(mine), "", ""])
+        rows.append([f"**{race.title} to {race.target}**: a3c", *race_cells(mine), ""])
         for name, theirs in runs.items():
-            ratios = [sooner(mine, theirs, key) for key in ("train_seconds", "command_seconds")]
-            rows.append([name, *race_cells(theirs), *ratios])
+            rows.append([name, *race_cells(theirs), sooner(mine, theirs)])
         if race.preset == "lunarlander":
-            rows.append(["bare environments", *[""] * 4, f"{bare('LunarLander-v3'):,.0f}", "", ""])
-    table([*RACE_HEADER, "Sooner, in training", "Sooner, in all"], rows)
+            rows.append(["bare environments", *[""] * 3, f"{bare('LunarLander-v3'):,.0f}", ""])
+    table([*RACE_HEADER, "a3c is sooner by"], rows)
 
 
 def recording():
@@ -152,30 +150,7 @@ def twenty_minutes():
     )
 
 
-def defaults():
-    rows = []
-    for name, steps, episodes, seeds, options in (
-        ("Hopper-v5", 400_000, 16, FEW_SEEDS, ()),
-        ("BipedalWalker-v3", 1_000_000, 16, FEW_SEEDS, ()),
-        # Too slow to run to the end, so this is the start of the default schedule.
-        ("CarRacing-v3", 300_000, 4, [0], ("--set", "decay_steps=10000000")),
-    ):
-        cells = [name, f"{steps:,}", episodes]
-        for budget, tried in ((1, [0]), (steps, seeds)):
-            scores = []
-            for seed in tried:
-                label = f"{name}-{budget}-{seed}"
-                run = ours(label, name, "--steps", budget, "--seed", seed, *options)
-                scores.append(f"{played(label, run, episodes):,.0f}")
-            cells.append("; ".join(scores))
-        rows.append(cells)
-    table(["Environment", "Steps", "Episodes played", "After one update", "After training"], rows)
-
-
-WORK = {
-    work.__name__.replace("_", "-"): work
-    for work in (races, recording, defaults, pong, twenty_minutes)
-}
+WORK = {work.__name__.replace("_", "-"): work for work in (races, recording, pong, twenty_minutes)}
 
 if __name__ == "__main__":
     for chosen in sys.argv[1:] or WORK:
