@@ -25,7 +25,7 @@ PLAYED = 20
 class Task(NamedTuple):
     title: str
     steps: int
-    # A good score: RL Baselines3 Zoo's PPO if `zoo`, else about the task's threshold or best return.
+    # A good score: RL Baselines3 Zoo's PPO if `zoo`, else near its threshold or best return.
     reference: float
     tuned: bool
     zoo: bool = False
