@@ -151,9 +151,9 @@ def mostly_reached(runs):
     return 2 * sum(run["reached_target"] for run in runs) > len(runs)
 
 
-def sooner(mine, theirs, key="train_seconds"):
+def sooner(mine, theirs):
     """A peer that was stopped short of the target gives only a bound."""
-    ratio = median(theirs, key) / median(mine, key)
+    ratio = median(theirs, "train_seconds") / median(mine, "train_seconds")
     return f"{'' if mostly_reached(theirs) else 'more than '}{ratio:.1f}×"
 
 

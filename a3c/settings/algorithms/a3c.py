@@ -20,19 +20,23 @@ class A3CSettings(ClippedSettings):
     def defaults(self, traits: Traits) -> dict[str, Any]:
         chosen = super().defaults(traits) | exploration(self, traits)
         if fits_recipe(self, traits):
-            if self.travel.timing == "barrier":
-                # With several passes, A2C would be PPO. Its logits must grow in far fewer updates.
-                chosen |= recipe(self, traits, one_pass=True)
-                return chosen | ({} if traits.continuous else {"learning_rate": 0.015})
-            return chosen | recipe(self, traits) | {"epochs": 3}
+            return chosen | self._recipe(traits)
         chosen |= one_step_a_rollout(traits, self.is_neural)
         return chosen | ({"gae_lambda": 0.9} if traits.atari else {})
+
+    def _recipe(self, traits: Traits) -> dict[str, Any]:
+        return recipe(self, traits) | {"epochs": 3}
 
 
 class A2CSettings(A3CSettings):
     @property
     def travel(self) -> Travel:
         return Travel("gradients", "barrier")
+
+    def _recipe(self, traits: Traits) -> dict[str, Any]:
+        """With several passes, A2C would be PPO. Its logits must grow in far fewer updates."""
+        rate = {} if traits.continuous else {"learning_rate": 0.015}
+        return recipe(self, traits, one_pass=True) | rate
 
 
 def one_step_a_rollout(traits: Traits, neural: bool) -> dict[str, Any]:
