@@ -214,12 +214,18 @@ def test_whole_episodes_that_never_end_are_refused(tmp_path, monkeypatch):
         train("reinforce", tmp_path, target=Counter)
 
 
+WITH_NOVELTY = ["a3c", "ppo", "trpo", "impala"]
+
+
 @pytest.mark.parametrize(
-    "algo", ["a3c", "ppo", "trpo", "impala", "off-pac", "acer", "moppo", "sac"]
+    ("algo", "settings"),
+    [(algo, {}) for algo in (*WITH_NOVELTY, "off-pac", "acer", "moppo", "sac")]
+    + [(algo, {"novelty_weight": 0}) for algo in WITH_NOVELTY],
+    ids=str,
 )
-def test_a_long_wait_for_the_first_reward_does_no_harm(algo, tmp_path):
+def test_a_long_wait_for_the_first_reward_does_no_harm(algo, settings, tmp_path):
     run, env = tmp_path / "run", {"gate": str(tmp_path / "gate"), "acts": actions_for(algo)}
-    waited = train(algo, run, target=Gated, env=env, decay_steps=None)
+    waited = train(algo, run, target=Gated, env=env, decay_steps=None, **settings)
     folder = RunFolder.open(run)
     fresh = Replica(folder.problem, folder.settings.algorithm, seed=0)
     if not folder.settings.algorithm.novelty_weight:

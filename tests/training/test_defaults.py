@@ -154,6 +154,19 @@ def test_a_slow_import_is_not_taken_for_a_slow_simulator(tmp_path, monkeypatch):
     assert probe(find_environment(settings.environment, {})).affordable_copies > 1
 
 
+def test_inherited_weights_keep_their_layer_norm(tmp_path):
+    parent = train(Signal, tmp_path / "parent", 100).run
+    with pytest.raises(a3c.InputError, match="layer_norm=True"):
+        a3c.train(
+            Signal,
+            from_run=parent,
+            workers=0,
+            steps=100,
+            out=tmp_path / "child",
+            settings={"layer_norm": False},
+        )
+
+
 def rates_of(call, *arguments, **options):
     """As shares of the rate at the start."""
     rates = []
